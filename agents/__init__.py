@@ -1,0 +1,1 @@
+"""Agents that learn from worked examples. Usable alone, as a library."""

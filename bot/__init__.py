@@ -1,0 +1,1 @@
+"""The service: turns, commands, delivery and a subpackage per platform."""
