@@ -1,0 +1,1 @@
+"""Reading and writing agents: Markdown files, Python modules and the examples in both."""

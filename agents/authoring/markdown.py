@@ -1,0 +1,110 @@
+"""An agent from its Markdown."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from agents.agent import Agent
+from agents.authoring.checks import add_host_funcs, agent_name, check_calls, missing_agents, settle
+from agents.authoring.front_matter import FrontMatter, read_front_matter
+from agents.authoring.parts import (
+    Parts,
+    add_example,
+    join_source,
+    locate,
+    split_source,
+    to_markdown,
+)
+from agents.authoring.sections import split_sections
+from agents.authoring.stanzas import parse_examples
+from agents.errors import AgentError, Problem
+from agents.funcs import Func
+from agents.text import did_you_mean, one_line
+
+__all__ = [
+    "Parts",
+    "add_example",
+    "join_source",
+    "locate",
+    "missing_agents",
+    "read_agent",
+    "split_source",
+    "to_markdown",
+]
+
+
+def read_agent(source: str, *, name: str = "", file: str = "", funcs: Mapping[str, Func]) -> Agent:
+    """Raises `AgentError` with every problem.
+
+    `name` is for a source that gives none, and `funcs` are the host's, which it may list.
+    """
+    agent = Agent(name, source=source, file=file)
+    agent.warnings = settle(_fill(agent, funcs), file)
+    return agent
+
+
+def _fill(agent: Agent, host: Mapping[str, Func]) -> Iterator[Problem]:
+    try:
+        sections = split_sections(agent.source)
+    except AgentError as error:
+        yield from error.problems
+        return
+    yield from sections.problems
+
+    agent.instructions = sections.instructions.text
+    for section, examples in (sections.examples, agent.examples), (sections.tests, agent.tests):
+        parsed, problems = parse_examples(section.in_place, section.first_line)
+        examples += parsed
+        yield from problems
+    if not agent.instructions and not sections.examples.text:
+        yield Problem("The agent needs instructions, or examples under `## Examples`.")
+
+    # Calls cannot be judged against Funcs that failed to load.
+    failed: list[Problem] = []
+    if sections.funcs.text:
+        from agents.sandbox import sandboxed_funcs
+
+        try:
+            own = sandboxed_funcs(sections.funcs.in_place, sections.funcs.first_line)
+            agent.funcs = {func.name: func for func in own}
+        except AgentError as error:
+            failed += error.problems
+    problems = []
+    try:
+        front = sections.front_matter
+        settings, lines = read_front_matter(front.in_place, front.first_line, problems)
+    except AgentError as error:
+        yield from failed + error.problems
+        return
+    yield from failed + problems
+
+    if not any(problem.line == lines.get("name") for problem in problems):
+        try:
+            agent.name = settings.name or agent_name(agent.name)
+        except ValueError as error:
+            yield Problem(f"{error} Set `name` in the front matter.", lines.get("name", 1))
+    agent.description = settings.description
+    agent.model, agent.dialect = settings.model, settings.dialect
+    agent.temperature, agent.max_tokens = settings.temperature, settings.max_tokens
+    if not failed:
+        yield from add_host_funcs(agent, settings.funcs, host, lines.get("funcs", 0))
+        yield from _mark_funcs(agent.funcs, settings, lines)
+        yield from check_calls(agent, host)
+
+
+def _mark_funcs(
+    funcs: dict[str, Func], settings: FrontMatter, lines: dict[str, int]
+) -> Iterator[Problem]:
+    for key in ("approval", "repeatable", "private"):
+        for name in getattr(settings, key):
+            if name not in funcs:
+                message = f"`{key}` names `{one_line(name, 60)}`, which is not one of the Funcs."
+                yield Problem(message + did_you_mean(name, funcs), lines[key])
+    for name, func in funcs.items():
+        funcs[name] = replace(  # A copy, since the host's Funcs serve every agent.
+            func,
+            approval="admin"
+            if func.approval == "admin"
+            else settings.approval.get(name, func.approval),
+            repeatable=func.repeatable or name in settings.repeatable,
+            private=func.private or name in settings.private,
+        )
