@@ -1,0 +1,150 @@
+"""Messages, edits and deletions, on their way to the listener in the order they came."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from weakref import WeakValueDictionary
+
+import discord
+
+from bot.discord import drawing, reading
+from bot.discord.client import UNKNOWN_CHANNEL, Client, ignoring, translated
+from bot.discord.servers import NAME, Recent, Servers, User, how_to_add, place_of, serves
+from bot.events import Place
+from bot.platform import Listener, PlatformError, Unavailable
+from bot.ui import Menu, Option
+
+log = logging.getLogger(__name__)
+
+CHOOSE_SERVER = "server"
+"""The command of the menu of servers, which the adapter answers itself."""
+WHICH_SERVER = "We share several servers. Whose agents should answer your direct messages?"
+NO_SERVER = "I answer only the members of servers that I am set up for."
+UNREADABLE = "Discord hides that message from me. Mention me by name, or reply with the ping on."
+_RETRY_SECONDS = (0.5, 2, 5, 15)
+
+
+def server_menu(homes: Mapping[str, discord.Guild], waiting: int) -> Menu:
+    """It names the first message that waits for the choice, so a restart loses nothing."""
+    options = tuple(Option(workspace, guild.name) for workspace, guild in homes.items())
+    return Menu("Choose a server", f"{CHOOSE_SERVER} {waiting}", options[:25])
+
+
+class Inbox:
+    def __init__(self, client: Client, servers: Servers, listener: Listener) -> None:
+        self._client, self._servers, self._listener = client, servers, listener
+        self._lanes: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._told: Recent[bool] = Recent(600)
+
+    async def on_message(self, message: discord.Message) -> None:
+        if reading.is_talk(message, self._client.me):
+            await self._in_order(message.channel.id, message.guild, partial(self._take, message))
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        # Pins, link previews and new threads also come as updates.
+        if event.message.edited_at:
+            await self.on_message(event.message)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._delete(event.guild_id, event.channel_id, {event.message_id})
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._delete(event.guild_id, event.channel_id, event.message_ids)
+
+    async def home(self, user: User, homes: Mapping[str, discord.Guild]) -> str | None:
+        """The workspace of someone's direct messages, unless they have yet to choose."""
+        if len(homes) > 1:
+            return await self._listener.choose_workspace(str(user.id), list(homes))
+        return next(iter(homes), None)
+
+    async def take_waiting(self, channel_id: int, first: int) -> None:
+        """Pass on the direct messages that waited for their author to choose a server."""
+
+        async def take() -> None:
+            channel = self._client.get_partial_messageable(channel_id)
+            async for message in channel.history(limit=50, after=discord.Object(first - 1)):
+                if reading.is_talk(message, self._client.me):
+                    await self._take_direct(message, waited=True)
+
+        await self._in_order(channel_id, None, take)
+
+    async def _in_order(
+        self, channel_id: int, guild: discord.Guild | None, job: Callable[[], Awaitable[None]]
+    ) -> None:
+        """A channel and its threads share a lane. Discord never sends an event again, so retry."""
+        thread = guild.get_thread(channel_id) if guild else None
+        lane = self._lanes.setdefault(thread.parent_id if thread else channel_id, asyncio.Lock())
+        async with lane:
+            await self._client.connected.wait()
+            for pause in (*_RETRY_SECONDS, None):
+                try:
+                    with translated():
+                        await job()
+                    return
+                except Exception as error:
+                    final = isinstance(error, PlatformError) and not isinstance(error, Unavailable)
+                    if final or pause is None or self._client.is_closed():
+                        log.error("An event in channel %s was not taken: %r", channel_id, error)
+                        return
+                    await asyncio.sleep(pause)
+
+    async def _take(self, message: discord.Message) -> None:
+        if (guild := message.guild) is None:
+            return await self._take_direct(message)
+        me = self._client.me
+        mentioned = reading.mentions_us(message, me)
+        if not serves(self._client, guild):
+            return await self._tell(message, guild.id, how_to_add(guild)) if mentioned else None
+        place = place_of(await self._servers.channel(guild, message.channel.id))
+        if not (mentioned or await self._follows(place, message)):
+            return None
+        if not (self._client.wanted.message_content or message.content or message.attachments):
+            return await self._tell(message, message.author.id, UNREADABLE) if mentioned else None
+        author = await self._servers.person(guild, message.author)
+        return await self._listener.receive(reading.translate(message, place, author, me))
+
+    async def _follows(self, place: Place, message: discord.Message) -> bool:
+        if await self._listener.follows(place):
+            return True
+        may_have_thread = message.edited_at is not None and not place.thread
+        return may_have_thread and await self._listener.follows(
+            replace(place, thread=str(message.id))
+        )
+
+    async def _take_direct(self, message: discord.Message, *, waited: bool = False) -> None:
+        user = message.author
+        homes = await self._servers.homes(user)
+        if workspace := await self.home(user, homes):
+            place = Place(NAME, workspace, str(message.channel.id), audience="direct")
+            author = await self._servers.person(homes[workspace], user)
+            taken = reading.translate(message, place, author, self._client.me)
+            # One edited while it waited is still new to the listener.
+            await self._listener.receive(replace(taken, edited_at=0.0) if waited else taken)
+        elif homes:
+            await self._tell(message, user.id, WHICH_SERVER, server_menu(homes, message.id))
+        else:
+            await self._tell(message, user.id, NO_SERVER)
+
+    async def _tell(self, message: discord.Message, whom: int, text: str, *menu: Menu) -> None:
+        """Say why there is no answer, at most once in ten minutes."""
+        if not (message.author.bot or message.edited_at or self._told.get((whom, text))):
+            with ignoring(50001, 50013):  # We may not post there.
+                nonce = {"nonce": str(message.id), "enforce_nonce": True}
+                await self._client.send(message.channel.id, drawing.plain(text, menu) | nonce)
+            self._told.put((whom, text), True)
+
+    async def _delete(self, guild_id: int | None, channel_id: int, ids: set[int]) -> None:
+        guild = self._client.get_guild(guild_id) if guild_id else None
+
+        async def tell() -> None:
+            channel = str(channel_id)
+            if guild:
+                with ignoring(UNKNOWN_CHANNEL):
+                    channel = place_of(await self._servers.channel(guild, channel_id)).channel
+            for message_id in sorted(ids):
+                await self._listener.deleted(NAME, channel, str(message_id))
+
+        if guild is None or serves(self._client, guild):
+            await self._in_order(channel_id, guild, tell)
