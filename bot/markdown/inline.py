@@ -20,6 +20,16 @@ class Style(NamedTuple):
     italic: bool = False
     code: bool = False
 
+    def within(self, tag: str) -> "Style":
+        """The style inside an HTML tag."""
+        return Style(
+            self.link,
+            self.strike or tag == "s",
+            self.bold or tag == "strong",
+            self.italic or tag == "em",
+            self.code or tag == "code",
+        )
+
 
 Run = tuple[str, Style]
 PLAIN = Style()
@@ -29,10 +39,13 @@ _MARKS = {1: "~~", 2: "**", 3: "*"}
 # Only what could be read as markup is escaped, since notifications show the backslashes.
 _MARKUP = (
     rf"(?P<url>https?{URL_TAIL})|[\\`]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
-    r"|~(?![^~])|(?<![^~])~|\](?=[(:])"
+    r"|~(?![^~])|(?<![^~])~|\](?=\()"
 )
-_STANDARD = re.compile(rf"{_MARKUP}|&(?=#?\w{{1,32}};)|<(?=[A-Za-z/!?][^<>]*+[<>])")
-_DISCORD = re.compile(rf"{_MARKUP}|\|(?=\|)|(?<=\|)\|")
+_QUICKLY = r"(?=[h\\`*_~\]&<|])"  # Spares most characters a try at every alternative.
+_STANDARD = re.compile(
+    rf"{_QUICKLY}(?:{_MARKUP}|\](?=:)|&(?=#?\w{{1,32}};)|<(?=[A-Za-z/!?][^<>]*+[<>]))"
+)
+_DISCORD = re.compile(rf"{_QUICKLY}(?:{_MARKUP}|\|(?=\|)|(?<=\|)\|)")
 _BRACKET = re.compile(r"(\\.)|[\[\]]")
 
 

@@ -18,13 +18,16 @@ from bot.markdown.tables import Row, draw_table
 
 _LANGUAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9+#._-]{0,19}(?!\S)")
 _CLOSING_FENCE_SO_FAR = re.compile(r"\n *(?:`+|~+)\Z")
-_EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike"}
 _DEEPEST_INDENT = 16
 
 
 def lay_out(markdown: str, flavor: Flavor) -> list[Line]:
     layout = _Layout(markdown, flavor)
-    tokens = iter(parse(markdown, flavor.limit))
+    parsed = parse(markdown, flavor.limit)
+    spans = (span for token in parsed for span in token.children or ())
+    linked = {url for span in spans for url in span.attrs.values()}
+    # A definition that no link uses, such as a footnote, is shown as it was written.
+    tokens = (t for t in parsed if t.type != "definition" or t.meta["url"] not in linked)
     for token in tokens:
         layout.take(token, tokens)
     return layout.lines
@@ -40,7 +43,7 @@ class _Layout:
         self._marker = ""  # Of a list item that has no line yet.
         self._numbers: list[int | None] = []  # The next number of each open list.
         self._joined = False
-        self._links: set[str] = set()
+        self._url_room = 20 * len(markdown)  # One long definition, used often, could flood.
 
     def take(self, token: Token, rest: Iterator[Token]) -> None:
         match token.type:
@@ -70,7 +73,7 @@ class _Layout:
                 self._block(Whole("---" if self._flavor.standard else "─" * 20))
             case "table_open":
                 self._table(takewhile(lambda token: token.type != "table_close", rest))
-            case "definition" if token.map and token.meta["url"] not in self._links:
+            case "definition" if token.map:
                 lines = self._source[slice(*token.map)]
                 self._prose([[(line.lstrip("> \t"), PLAIN)] for line in lines])
 
@@ -153,25 +156,23 @@ class _Layout:
                 label = list(takewhile(lambda token: token.type != "link_close", tokens))
                 lines[-1] += self._link(label, str(token.attrs["href"]), style)
             elif token.nesting > 0:
-                styles.append(style._replace(**{_EMPHASIS[token.tag]: True}))  # type: ignore[arg-type]
+                styles.append(style.within(token.tag))
             elif token.nesting < 0:
                 styles.pop()
             else:
                 text = re.sub("[\r\n]", " ", token.content)  # An entity can be a line break.
-                lines[-1].append((text, style._replace(code=True) if token.tag else style))
+                lines[-1].append((text, style.within(token.tag)))
         return lines
 
     def _link(self, label: list[Token], url: str, style: Style) -> list[Run]:
-        repeated = url in self._links
-        self._links.add(url)
+        self._url_room -= len(url)
+        url = url if self._url_room >= 0 else ""
         short = len(url) <= self._flavor.limit // 4
         usable = short and not style.link and url.lower().startswith(("http://", "https://"))
         target = url.replace("(", "%28").replace(")", "%29") if usable else style.link
         lines = self._read(Token("inline", "", 0, children=label), style._replace(link=target))
         runs = [run for line in lines for run in [(" ", style), *line]][1:]
         shown = "".join(text for text, _ in runs).strip()
-        if shown and (style.link or (repeated and not short)):  # Or one definition could flood.
-            return runs
         if not shown or shown in (url, url.removeprefix("mailto:")):
-            return [(shown or ("" if repeated and not short else url), style)]
-        return runs if usable or not url else [*runs, (f" ({url})", style)]
+            return [(shown or url, style)]
+        return runs if target or not url else [*runs, (f" ({url})", style)]

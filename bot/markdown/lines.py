@@ -53,6 +53,8 @@ class Whole:
     """A rule, or a page of a table: already drawn, small enough for a part, and never cut."""
 
     text: str
+    resumes: bool = False
+    """A table's later pages each start a part."""
     joined: bool = False
 
     def draw(self, flavor: Flavor, start: int, stop: int) -> str:

@@ -42,6 +42,8 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """markdown-it would drop the cells that a row has too many, as after `ls | wc`."""
     first = len(state.tokens)
+    if not silent:
+        state.env["columns"] = getLine(state, start).count("|")
     if not table(state, start, end, silent):
         return False
     cells: list[Token] = []
@@ -52,6 +54,12 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             _refill(cells, getLine(state, cells[0].map[0]))
             cells = []
     return True
+
+
+def _too_short(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Ends a table at a line that markdown-it would pad with a great many empty cells."""
+    in_table = silent and state.parentType == "table"
+    return in_table and 4 * len(getLine(state, start)) < state.env["columns"]
 
 
 def _refill(cells: list[Token], row: str) -> None:
@@ -98,5 +106,6 @@ _PARSER.enable(["table", "strikethrough"])
 _PARSER.core.ruler.after("block", "early_definitions", _early_definitions)
 _PARSER.block.ruler.at("table", _whole_table, {"alt": ["paragraph", "reference"]})
 _PARSER.block.ruler.before("blockquote", "too_deep", _too_deep)
+_PARSER.block.ruler.before("paragraph", "too_short", _too_short, {"alt": ["blockquote"]})
 _PARSER.inline.ruler.at("emphasis", _emphasis)
 _PARSER.inline.ruler.push("bare_url", _bare_url)

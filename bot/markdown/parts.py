@@ -43,8 +43,10 @@ def _fill(lines: list[Line], place: _Place, flavor: Flavor) -> tuple[str, _Place
         full_enough = used >= flavor.limit // _LEAST
         if full_enough and not line.joined:
             at_paragraph = part, _Place(index)
+        if isinstance(line, Whole) and line.resumes and before:
+            return part, _Place(index)
         blocks += not (_flows(before) and _flows(line))
-        if blocks > flavor.blocks:
+        if blocks > flavor.blocks - _is_heading(line):  # A heading leaves room for its text.
             return part, _Place(index)
 
         room = flavor.limit - used - len(lead)
@@ -57,7 +59,7 @@ def _fill(lines: list[Line], place: _Place, flavor: Flavor) -> tuple[str, _Place
                 continue
         if full_enough or isinstance(line, Whole):
             return at_paragraph or (part, _Place(index))
-        stop, resume = _cut(line, start, room, flavor)
+        stop, resume = _cut(line, start, room, flavor, alone=before is None)
         if stop == start and before:
             return part, _Place(index)
         stop, resume = max(stop, start + 1), max(resume, start + 1)
@@ -66,8 +68,12 @@ def _fill(lines: list[Line], place: _Place, flavor: Flavor) -> tuple[str, _Place
     return part, _Place(len(lines))
 
 
+def _is_heading(line: Line | None) -> bool:
+    return isinstance(line, Prose) and line.marker.startswith("#")
+
+
 def _flows(line: Line | None) -> bool:
-    return isinstance(line, Prose) and not line.marker.startswith("#")
+    return isinstance(line, Prose) and not _is_heading(line)
 
 
 def _lead(before: Line | None, line: Line, start: int, margin: int) -> tuple[str, int]:
@@ -90,11 +96,18 @@ def _lead(before: Line | None, line: Line, start: int, margin: int) -> tuple[str
     return gap + "> " * line.quoted + " " * (indent - margin), margin
 
 
-def _cut(line: Prose | Code, start: int, room: int, flavor: Flavor) -> tuple[int, int]:
+def _cut(line: Prose | Code, start: int, room: int, flavor: Flavor, alone: bool) -> tuple[int, int]:
     """Where to stop in a line that is too long, and where to resume."""
     text = line.text
-    stops = range(start + 1, min(start + room, len(text)) + 1)
-    stop = start + bisect_right(stops, room, key=lambda end: size(line.draw(flavor, start, end)))
+
+    def excess(stop: int) -> int:
+        return size(line.draw(flavor, start, stop)) - room
+
+    most = min(start + max(room, 0), len(text))
+    least = most - max(excess(most), 0)  # Nearly always fits, which saves most of the search.
+    if least < start or excess(least) > 0:
+        least = start
+    stop = least + bisect_right(range(least + 1, most + 1), 0, key=excess)
     earliest = start + (stop - start) // _LEAST + 1
     if (found := text.rfind("\n", earliest, stop + 1)) >= 0:
         return found, found + 1
@@ -103,7 +116,7 @@ def _cut(line: Prose | Code, start: int, room: int, flavor: Flavor) -> tuple[int
     if stop > start and not text[stop - 1 : stop + 1].isascii():
         from wcwidth import iter_graphemes
 
-        *_, cut_short = iter_graphemes(text[start : stop + 1])
-        if len(cut_short) <= stop - start:  # Otherwise one grapheme is more than a part.
-            stop -= len(cut_short) - 1
+        *whole, last = iter_graphemes(text[start : stop + 1])
+        if whole or not alone:  # Only a grapheme that is more than a part is cut.
+            stop -= len(last) - 1
     return stop, stop

@@ -25,7 +25,7 @@ def draw_table(rows: list[Row], aligns: list[str], flavor: Flavor) -> Iterator[L
         if grid.add(row):
             continue
         if index > first and grid.full:
-            yield Whole(grid.turn_page())
+            yield Whole(grid.turn_page(), resumes=first > 0)
             first = index
             if grid.add(row):
                 continue
@@ -33,7 +33,7 @@ def draw_table(rows: list[Row], aligns: list[str], flavor: Flavor) -> Iterator[L
         return
     page = grid.turn_page()
     if body or (size(page) <= flavor.limit and len(header) <= _MOST_COLUMNS):
-        yield Whole(page)
+        yield Whole(page, resumes=first > 0)
     else:
         yield from _records(header, [[Text([])] * len(header)])
 
@@ -72,13 +72,13 @@ class _Aligned:
 
     def __init__(self, header: Row, aligns: list[str], flavor: Flavor) -> None:
         self._aligns, self._flavor = aligns, flavor
-        self._header = _measure(header)
+        self._header, self._linked = _measure(header), _has_link(header)
         self._start()
 
     def add(self, row: Row) -> bool:
         cells = _measure(row)
         widths = [max(old, new) for old, (_, new) in zip(self._widths, cells, strict=True)]
-        linked = any(style.link for cell in row for _, style in cell.runs)
+        linked = self._linked or _has_link(row)
         self.full = not linked and sum(widths) + 2 * (len(widths) - 1) <= _WIDEST
         if not self.full:  # A link in code could not be clicked.
             return False
@@ -119,13 +119,13 @@ class _Aligned:
         return Code(text).draw(self._flavor, 0, len(text))
 
 
+def _has_link(row: Row) -> bool:
+    return any(style.link for cell in row for _, style in cell.runs)
+
+
 def _measure(row: Row) -> list[tuple[str, int]]:
     """Each cell's text, and how many columns it takes."""
-    texts = [
-        "".join(f"{text} ({style.link})" if style.link else text for text, style in cell.runs)
-        for cell in row
-    ]
-    return [(text, _width(text)) for text in (text.replace("\t", " ") for text in texts)]
+    return [(text, _width(text)) for text in (cell.plain.replace("\t", " ") for cell in row)]
 
 
 def _width(text: str) -> int:
@@ -143,10 +143,12 @@ def _records(header: Row, rows: list[Row]) -> Iterator[Prose]:
         for name, cell in zip(header, row, strict=True):
             if number and not cell.plain:
                 continue
-            if number and len(name.plain) > _LONGEST_LABEL:
-                label = [(name.plain[:_LONGEST_LABEL].rsplit(" ", 1)[0] + "…", BOLD)]
+            if not number:
+                label = [(text, style.within("strong")) for text, style in name.runs]
+            elif len(name.plain) > _LONGEST_LABEL:
+                label = [(name.plain[:_LONGEST_LABEL] + "…", BOLD)]
             else:
-                label = [(text, style._replace(bold=True)) for text, style in name.runs]
+                label = [(name.plain, BOLD)] if name.plain else []
             colon = [(": ", PLAIN)] if label and cell.plain else []
             if label or cell.plain:
                 yield Prose(Text([*label, *colon, *cell.runs]), joined)
