@@ -100,7 +100,7 @@ def read_type(node: ast.expr) -> Any:
         return _type(node)
     except (LookupError, TypeError, ValueError, SyntaxError, RecursionError):
         message = (
-            f"A Func cannot take the type `{one_line(_name(node), 60) or '…'}` as written. Use str, "
+            f"A Func cannot take the type `{one_line(_name(node), 60) or '…'}`. Use str, "
             "int, float, bool, list[...], dict, Literal[...], X | None, Message or UserStorage."
         )
         raise AgentError([Problem(message, node.lineno)]) from None
