@@ -55,6 +55,9 @@ class Discord(Platform):
         self.client.event(Interactions(self.client, self._servers, inbox, listener).on_interaction)
 
     async def start(self, listener: Listener) -> None:
+        if self.client.is_closed():  # An earlier try failed.
+            self.client = Client(self.client.config)
+            self._servers = Servers(self.client)
         self.attach(listener)
         try:
             await self.client.sign_in(self._token)
@@ -101,6 +104,7 @@ class Discord(Platform):
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._tasks.clear()
         await self.client.close()
 
     @property
@@ -168,7 +172,7 @@ class Discord(Platform):
         with translated():
             async for message in self._history(place, since - _CLOCK_SKEW):
                 ours = message.author.id == self.client.me
-                if ours and message.components and message.components[0].id == mark:
+                if ours and message.components and getattr(message.components[0], "id", 0) == mark:
                     return str(message.id)
         return None
 

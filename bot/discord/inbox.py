@@ -11,7 +11,16 @@ import discord
 
 from bot.discord import drawing, reading
 from bot.discord.client import UNKNOWN_CHANNEL, Client, ignoring, translated
-from bot.discord.servers import NAME, Recent, Servers, User, how_to_add, place_of, serves
+from bot.discord.servers import (
+    NAME,
+    Recent,
+    Servers,
+    User,
+    how_to_add,
+    place_of,
+    require_available,
+    serves,
+)
 from bot.events import Place
 from bot.platform import Listener, PlatformError, Unavailable
 from bot.ui import Menu, Option
@@ -92,7 +101,10 @@ class Inbox:
 
     async def _take(self, message: discord.Message) -> None:
         if (guild := message.guild) is None:
-            return await self._take_direct(message)
+            # It may also be from a server that we have just left.
+            is_direct = isinstance(message.channel, discord.DMChannel)
+            return await self._take_direct(message) if is_direct else None
+        require_available(guild)
         me = self._client.me
         mentioned = reading.mentions_us(message, me)
         if not serves(self._client, guild):

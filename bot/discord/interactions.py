@@ -11,9 +11,18 @@ import discord
 from discord import InteractionType
 
 from bot.discord import commands, drawing
-from bot.discord.client import Client, Json, call_back, translated
+from bot.discord.client import Client, Json, call_back, ignoring, translated
 from bot.discord.inbox import CHOOSE_SERVER, NO_SERVER, WHICH_SERVER, Inbox, server_menu
-from bot.discord.servers import NAME, Channel, Servers, how_to_add, is_threadless, place_of, serves
+from bot.discord.servers import (
+    NAME,
+    Channel,
+    Servers,
+    how_to_add,
+    is_threadless,
+    place_of,
+    require_available,
+    serves,
+)
 from bot.events import Attachment, Person, Place, Request
 from bot.platform import Listener, PlatformError
 from bot.ui import SHORTCUTS, File, Option, Reply
@@ -23,6 +32,7 @@ log = logging.getLogger(__name__)
 PATIENCE = 1.5
 """Seconds before we defer. A form can open only until then."""
 _MESSAGE, _DEFER, _CHOICES, _MODAL = 4, 5, 8, 9
+_ALREADY_ANSWERED = 40060
 
 
 class Responder:
@@ -73,7 +83,8 @@ class Responder:
 
     async def _answer(self, kind: int, data: Json, files: Sequence[File] = ()) -> None:
         path = "/interactions/{webhook_id}/{webhook_token}/callback"
-        await call_back(self._interaction, "POST", path, {"type": kind, "data": data}, files)
+        with ignoring(_ALREADY_ANSWERED):  # By a try whose outcome we never heard.
+            await call_back(self._interaction, "POST", path, {"type": kind, "data": data}, files)
         self._response = kind
 
     async def _webhook(
@@ -136,6 +147,7 @@ class Interactions:
         try:
             with translated():
                 if guild := interaction.guild:
+                    require_available(guild)
                     if not serves(self._client, guild):
                         return Reply(how_to_add(guild))
                     place = place_of(cast(Channel, interaction.channel))

@@ -57,6 +57,12 @@ def serves(client: Client, guild: discord.Guild) -> bool:
     )
 
 
+def require_available(guild: discord.Guild) -> None:
+    """Until Discord has described a server, we know neither its owner nor its channels."""
+    if guild.unavailable:
+        raise Unavailable(f"The Discord server {guild.id} is not available just now.")
+
+
 def how_to_add(guild: discord.Guild) -> str:
     return (
         "I am not set up for this server. Whoever runs me can add "
@@ -96,8 +102,8 @@ class Servers:
 
     def guild(self, workspace: str) -> discord.Guild:
         guild = self._client.get_guild(int(workspace.removeprefix(f"{NAME}:")))
-        if guild is not None and guild.unavailable:
-            raise Unavailable(f"The Discord server {guild.id} is not available just now.")
+        if guild is not None:
+            require_available(guild)
         if guild is None or not serves(self._client, guild):
             raise PlatformError(f"The server {workspace} is no longer served.")
         return guild
@@ -127,6 +133,9 @@ class Servers:
         """The served servers that someone is in, by workspace."""
         guilds = [g for g in self._client.guilds if not g.unavailable and serves(self._client, g)]
         people = await asyncio.gather(*(self.person(guild, user) for guild in guilds))
+        if all(person.stranger for person in people):
+            for guild in self._client.guilds:
+                require_available(guild)
         return {
             workspace_of(guild): guild
             for guild, person in zip(guilds, people, strict=True)

@@ -3,9 +3,10 @@ import asyncio
 import pytest
 
 from bot.config import DiscordConfig
+from bot.discord.adapter import Discord
 from bot.discord.setup import application, diagnose
-from bot.platform import PlatformError
-from tests.fakes.chat import until
+from bot.platform import PlatformError, Unavailable
+from tests.fakes.chat import Fault, until
 
 
 @pytest.mark.parametrize("token", ["wrong", "“curly”", "two\nlines"])
@@ -67,3 +68,14 @@ async def test_diagnose_names_each_fix(fake):
     wanted = ["intent is off", "lacks: Create Public Threads.", "does not serve", "lists 5"]
     assert all(words in f.text for words, f in zip(wanted, findings, strict=True))
     assert [f.warning for f in findings] == [True, False, True, True]
+
+
+async def test_start_can_be_tried_again(fake, heard):
+    adapter = Discord(DiscordConfig(**fake.config), fake.env["DISCORD_TOKEN"])
+    fake.fault = lambda name: Fault("503")
+    with pytest.raises(Unavailable):
+        await adapter.start(heard)
+    fake.fault = None
+    await adapter.start(heard)
+    assert (heard.connections, fake.sockets) == (1, 1)
+    await adapter.close()

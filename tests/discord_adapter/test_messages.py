@@ -172,3 +172,12 @@ async def test_download_keeps_to_its_limit(adapter, hear):
     assert await adapter.download(file, 5) == b"12345"
     with pytest.raises(PlatformError, match="larger than"):
         await adapter.download(file, 4)
+
+
+async def test_talk_in_an_unknown_server_is_not_taken_for_a_direct_message(
+    fake, adapter, heard, hear
+):
+    said = await fake.say("alice", "not for the bot", deliver=False)
+    await fake.dispatch("MESSAGE_CREATE", said.raw | {"guild_id": "5"})
+    await hear("alice", "hi", mention=True)
+    assert [m.text for m in heard.messages] == ["hi"]

@@ -82,3 +82,14 @@ async def test_opening_an_archived_forum_post_and_deleting_twice(fake, adapter, 
     for _ in range(2):
         await adapter.delete(place, message_id)
     assert fake.posts(spot(place)) == []
+
+
+async def test_a_short_rate_limit_is_waited_out_and_our_rate_meets_none(fake, adapter, thread):
+    faults = iter([Fault("429")])
+    fake.fault = lambda name: next(faults, None) if name == "post" else None
+    await adapter.post(thread, Post(text="first"), "k")
+    fake.enforce_rates = True
+    count = adapter.rate("post", thread).count
+    for number in range(count):
+        await adapter.post(thread, Post(text="more"), f"k{number}")
+    assert (len(fake.posts(spot(thread))), fake.throttled) == (count + 1, 0)

@@ -435,7 +435,8 @@ class Server(World):
     async def _on_callback(self, body, files, id, token):
         interaction, kind, data = self.interactions[token], body["type"], body.get("data", {})
         if interaction.answer:
-            self.violations.append("an interaction was answered twice")
+            if not self.fault:  # After a fault, a client cannot know.
+                self.violations.append("an interaction was answered twice")
             raise Refused(400, 40060, "Interaction has already been acknowledged")
         if time.monotonic() - interaction.began > 3:
             self.violations.append("an interaction was answered after 3 seconds")
