@@ -159,6 +159,8 @@ class RemoteModel(Model):
 
         body = {key: value for key, value in self.body(request).items() if value is not None}
         rejected = set(self._rejected)
+        # llama.cpp hangs up after a stream without saying so, which would fail the next request.
+        headers = {"Connection": "close"} if self._server.llama_cpp else {}
         while True:
             for key, successor in self.optional.items():
                 if key in rejected and key in body:
@@ -170,6 +172,7 @@ class RemoteModel(Model):
                     self.path,
                     content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
                     cast_to=object,  # Typed events would cost several times the CPU.
+                    options={"headers": headers},
                     stream=True,
                     stream_cls=openai.AsyncStream[object],
                 )
