@@ -14,8 +14,11 @@ from agents.text import did_you_mean, one_line
 from agents.transcript import Step
 
 _NAME = re.compile(r"(?<![^\s,])([^\W\d][\w.-]{0,63})[^\S\n]{0,3}=(?!=)[^\S\n]*+")
-_QUOTED = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[“„][^“”"]*+[”“"]|‘[^‘’]*+’"""
-_STRING = re.compile(_QUOTED, re.DOTALL)
+_LABEL = re.compile(r"(?<![^\s,])([^\W\d][\w.-]{0,63}):\s++")
+_STRING = re.compile(
+    r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\]|'(?=\w))*+'|[“„][^“”"]*+[”“"]|‘(?:[^‘’]|’(?=\w))*+’""",
+    re.DOTALL,
+)
 _BRACKET = re.compile(r""""(?:\\.|[^"\\])*+"?|[\[\]{}]""", re.DOTALL)
 _WORD = re.compile(r"[^\s,]*")
 _GAP = re.compile(r"[\s,]*")
@@ -100,20 +103,25 @@ def _read(text: str, schema: Json) -> Json:
         with suppress(ValueError):
             if isinstance(given := _literal(text), dict):
                 return given
-    if text.startswith("{") and _end_of_value(text, 0) in (None, len(text)):
+    if parameters and text.startswith("{") and _end_of_value(text, 0) in (None, len(text)):
         raise FuncError(f"The arguments are not a valid JSON object. {_usage(parameters)}")
 
-    values, position = _values_in_order(text, len(parameters))
-    written = dict(zip(parameters, values, strict=False))
+    if text.startswith("(") and text.endswith(")") and _NAME.match(text[1:]):
+        text = text[1:-1]
     folded = {name.casefold(): name for name in parameters}
-    while pair := _NAME.match(text, position):
+    if (label := _LABEL.match(text)) and label[1].casefold() in folded:  # `name: value`
+        names, written, position = _LABEL, {}, 0
+    else:
+        values, position = _values_in_order(text, len(parameters))
+        names, written = _NAME, dict(zip(parameters, values, strict=False))
+    while pair := names.match(text, position):
         name = pair[1] if pair[1] in parameters else folded.get(pair[1].casefold())
         if name is None:
             hint = did_you_mean(pair[1], parameters)
             raise FuncError(f"There is no parameter `{pair[1]}`.{hint} {_usage(parameters)}")
         if name in written:
             raise FuncError(f"`{name}` is given twice. {_usage(parameters)}")
-        following = _NAME.search(text, _end_of_value(text, pair.end()) or pair.end())
+        following = names.search(text, _end_of_value(text, pair.end()) or pair.end())
         position = following.start() if following else len(text)
         written[name] = text[pair.end() : position].rstrip().removesuffix(",").rstrip()
     return {name: _convert(value, parameters[name], schema) for name, value in written.items()}

@@ -56,6 +56,8 @@ def check_calls(agent: Agent, host: Collection[str], lenient: bool = False) -> I
     for step in _steps(agent):
         if step.func not in agent.funcs:
             step.func = folded.get(step.func.casefold(), step.func)
+        if step.func != ASK_AGENT:
+            step.args = None  # The Func may have changed since the last check.
         if func := agent.funcs.get(step.func):
             try:
                 func.check(step_arguments(step, agent.funcs))
@@ -68,7 +70,8 @@ def check_calls(agent: Agent, host: Collection[str], lenient: bool = False) -> I
             message = f"There is no Func `{step.func}`.{hint}"
             warning = lenient and not re.fullmatch(r"(?!fixie_)\w+", step.func)
         if step.args is None:  # An example that is let through must still be fit to show a model.
-            step.args = {"query": step.text} if step.text else {}
+            name = next(iter(func.parameters if func else ()), "query")
+            step.args = {name: step.text} if step.text else {}
         yield Problem(message, step.line, warning=warning)
 
 
