@@ -11,7 +11,8 @@ from contextlib import suppress
 
 from tests.fakes import discord_rules as rules
 from tests.fakes.chat import FakeChat, Response, Spot, until
-from tests.fakes.discord_server import TOKEN, Interaction, Server
+from tests.fakes.discord_gateway import TOKEN
+from tests.fakes.discord_server import Interaction, Server
 from tests.fakes.discord_world import EVERYDAY, FORUM, stamp
 
 _COMMAND, _CLICK, _AUTOCOMPLETE, _SUBMIT = 2, 3, 4, 5
