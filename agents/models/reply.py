@@ -9,7 +9,7 @@ from typing import Any
 from agents.models.base import OnText
 
 OPEN, CLOSE = "<think>", "</think>"
-TAG = re.compile(r"(?<!`)</?think>")  # After a backtick, a tag is being talked about.
+TAG = re.compile(r"(?<!`)</?think>|</?think>(?=[^`])")  # In backticks, a tag is only quoted.
 
 
 def clean(text: str) -> str:
@@ -51,7 +51,7 @@ class Markers:
         return text[:-held], text[-held:]
 
 
-TAG_STARTS = Markers([OPEN, CLOSE, f"`{OPEN}", f"`{CLOSE}"])
+TAG_STARTS = Markers([OPEN, CLOSE, f"`{OPEN}`", f"`{CLOSE}`"])
 
 
 class ReplyText:

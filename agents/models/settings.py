@@ -16,7 +16,7 @@ OPENAI_KEY = "OPENAI_API_KEY"
 class ModelSettings(BaseModel):
     """`[model]` in config.toml, and each `[models.NAME]`."""
 
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True)
 
     base_url: str | None = Field(default=None, repr=False)
     name: str | None = None
