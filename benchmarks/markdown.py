@@ -1,6 +1,8 @@
 """Times `split` on usual and pathological Markdown, at two sizes. Linear time is a ratio near 10.
 
 python benchmarks/markdown.py [CHARACTERS]
+
+The ratio is higher where only the smaller text is plain and fits one part, and so is not parsed.
 """
 
 import sys

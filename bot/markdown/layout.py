@@ -33,6 +33,10 @@ def lay_out(markdown: str, flavor: Flavor) -> list[Line]:
     return layout.lines
 
 
+def _inside(opener: Token, rest: Iterator[Token]) -> Iterator[Token]:
+    return takewhile(lambda token: token.level > opener.level, rest)
+
+
 class _Layout:
     def __init__(self, markdown: str, flavor: Flavor) -> None:
         self.lines: list[Line] = []
@@ -72,7 +76,7 @@ class _Layout:
             case "hr":
                 self._block(Whole("---" if self._flavor.standard else "─" * 20))
             case "table_open":
-                self._table(takewhile(lambda token: token.type != "table_close", rest))
+                self._table(_inside(token, rest))
             case "definition" if token.map:
                 lines = self._source[slice(*token.map)]
                 self._prose([[(line.lstrip("> \t"), PLAIN)] for line in lines])
@@ -153,7 +157,7 @@ class _Layout:
             elif token.type == "image":
                 lines[-1] += self._link(token.children or [], str(token.attrs["src"]), style)
             elif token.type == "link_open":
-                label = list(takewhile(lambda token: token.type != "link_close", tokens))
+                label = list(_inside(token, tokens))
                 lines[-1] += self._link(label, str(token.attrs["href"]), style)
             elif token.nesting > 0:
                 styles.append(style.within(token.tag))

@@ -50,11 +50,14 @@ class Code:
 
 @dataclass(slots=True)
 class Whole:
-    """A rule, or a page of a table: already drawn, small enough for a part, and never cut."""
+    """A rule, or a page of a table: already drawn, small enough for a part, and never cut.
+
+    One with no text only asks for room.
+    """
 
     text: str
-    resumes: bool = False
-    """A table's later pages each start a part."""
+    needs: int = 0
+    """With less room than this left, it starts a new part even if it would fit."""
     joined: bool = False
 
     def draw(self, flavor: Flavor, start: int, stop: int) -> str:

@@ -9,7 +9,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
-URL_TAIL = r"://[^\s<>*`\[\]\\|]*[^\s<>*`\[\]\\|_~]"
+URL_TAIL = r"://(?:[^\s<>*`\[\]\\|&]|&(?!#?\w{1,32};))+(?<![_~])"
 """A bare URL, after its scheme."""
 
 _URL = re.compile(rf"(?:(?<=http)|(?<=https)){URL_TAIL}")

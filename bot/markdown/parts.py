@@ -43,8 +43,10 @@ def _fill(lines: list[Line], place: _Place, flavor: Flavor) -> tuple[str, _Place
         full_enough = used >= flavor.limit // _LEAST
         if full_enough and not line.joined:
             at_paragraph = part, _Place(index)
-        if isinstance(line, Whole) and line.resumes and before:
-            return part, _Place(index)
+        if isinstance(line, Whole) and before and used + line.needs > flavor.limit:
+            return at_paragraph or (part, _Place(index))
+        if isinstance(line, Whole) and not line.text:
+            continue
         blocks += not (_flows(before) and _flows(line))
         if blocks > flavor.blocks - _is_heading(line):  # A heading leaves room for its text.
             return part, _Place(index)

@@ -25,15 +25,17 @@ def draw_table(rows: list[Row], aligns: list[str], flavor: Flavor) -> Iterator[L
         if grid.add(row):
             continue
         if index > first and grid.full:
-            yield Whole(grid.turn_page(), resumes=first > 0)
+            yield Whole(grid.turn_page(), needs=flavor.limit if first else 0)
             first = index
             if grid.add(row):
                 continue
+        # While it streamed in as a grid, the table may have moved on to a new part. It stays there.
+        yield Whole("", needs=flavor.limit if first or grid.full else (index + 4) * _WIDEST)
         yield from _records(header, body[first:])
         return
     page = grid.turn_page()
     if body or (size(page) <= flavor.limit and len(header) <= _MOST_COLUMNS):
-        yield Whole(page, resumes=first > 0)
+        yield Whole(page, needs=flavor.limit if first else 0)
     else:
         yield from _records(header, [[Text([])] * len(header)])
 
@@ -73,6 +75,9 @@ class _Aligned:
     def __init__(self, header: Row, aligns: list[str], flavor: Flavor) -> None:
         self._aligns, self._flavor = aligns, flavor
         self._header, self._linked = _measure(header), _has_link(header)
+        self._rows: list[list[tuple[str, int]]]
+        self._widths: list[int]
+        self._lines: list[str]
         self._start()
 
     def add(self, row: Row) -> bool:
@@ -98,7 +103,7 @@ class _Aligned:
         return page
 
     def _start(self) -> None:
-        self._rows: list[list[tuple[str, int]]] = []
+        self._rows = []
         self._widths = [max(width, 1) for _, width in self._header]
         self._lines = self._draw_all([], self._widths)
 

@@ -1,6 +1,5 @@
 """What must hold for any Markdown. Parts are read back by a markdown-it without our rules."""
 
-import html
 import re
 from collections import Counter
 from dataclasses import replace
@@ -41,9 +40,7 @@ def check(text: str) -> None:
             else:
                 assert not any(DISCORD_TOKEN.search(t.content) for t in tokens if t.type == "text")
             shown += letters(tokens)
-        if re.search(r"https?://\S*&", text):  # We keep an entity in a bare URL as it was typed.
-            shown += html.unescape(" ".join(re.findall(r"&#?\w+;", text)))
-        elif not any(token.type == "table_open" for token in source):  # Records repeat the header.
+        if not any(token.type == "table_open" for token in source):  # Records repeat the header.
             rest = iter(shown)
             assert all(letter in rest for letter in wanted), (flavor.limit, wanted, shown)
         assert not Counter(wanted) - Counter(shown), (flavor.limit, wanted, shown)

@@ -50,6 +50,8 @@ def test_what_both_platforms_read_is_unchanged(text, flavor):
         ("<https://e.test>", "https://e.test"),
         ("[a][1]\n\n[1]: https://e.test/a_(b)", "[a](https://e.test/a_%28b%29)"),
         ("[1]: https://e.test\n\n[a][1]", "[a](https://e.test)"),
+        ("[see <https://a.test> now](https://e.test)", "[see https://a.test now](https://e.test)"),
+        ("https://e.test&lt;@U1>", "https://e.test<·@U1>"),
         ("[setup](docs/setup.md)", "setup (docs/setup.md)"),
         ("Title\n===\ntext", "# Title\ntext"),
         ("* a\n\n* b\r\n", "- a\n- b"),

@@ -70,6 +70,12 @@ def test_a_long_table_repeats_its_header(flavor, header):
     check(text)
 
 
+def test_a_table_that_turns_out_too_wide_does_not_move_back():
+    text = "word " * 330 + "\n\n|a|b|\n|-|-|\n" + "|one|two|\n" * 4
+    first, _ = split(text, DISCORD)
+    assert split(f"{text}|{'wide' * 20}|x|", DISCORD)[0] == first
+
+
 def test_more_columns_than_slack_takes_become_records():
     [part] = split("|h" * 21 + "\n" + "|-" * 21 + "\n" + "|c" * 21, SLACK)
     assert part == "\n".join(["**h**: c"] * 21)
