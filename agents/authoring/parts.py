@@ -12,6 +12,7 @@ from agents.authoring.sections import (
     is_heading,
     next_fence,
     section_title,
+    source_lines,
     split_sections,
     trim,
 )
@@ -76,7 +77,7 @@ def add_example(
 ) -> str:
     """Add a stanza at the end of a section, and leave every other line as it is."""
     existing = getattr(split_sections(source), section.lower())
-    lines = split_lines(source.rstrip())
+    lines = source_lines(source.rstrip())
     added = ["", *_stanza_lines(stanza.strip())]
     if existing:
         end = max((n for n, line in existing.items() if line.strip()), default=existing.first_line)

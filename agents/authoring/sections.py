@@ -63,10 +63,17 @@ def trim(text: str) -> str:
     return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :].rstrip()
 
 
+def source_lines(source: str) -> list[str]:
+    """A file's lines, without any indentation that they all share."""
+    text = "\n".join(split_lines(source))
+    is_flush = re.search(r"^\S", text, re.MULTILINE)  # If so, `dedent` would only empty lines.
+    return (text if is_flush else textwrap.dedent(text)).split("\n")
+
+
 def split_sections(source: str) -> Sections:
     if len(source) > MAX_BYTES or len(source.encode(errors="replace")) > MAX_BYTES:
         raise AgentError([Problem(TOO_BIG)])
-    lines = split_lines(textwrap.dedent("\n".join(split_lines(source))))
+    lines = source_lines(source)
     sections = Sections()
     start = _take_front_matter(lines, sections.front_matter)
     current, fence, fence_line = sections.instructions, "", 0
