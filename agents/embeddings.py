@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 Vectors: TypeAlias = "NDArray[np.float32]"
 
 MAX_CHARS = 2000
-MAX_TOKENS = 256
+PIECE_CHARS, PIECE_TOKENS = 400, 128
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
 
@@ -63,7 +64,7 @@ class Embedder(ABC):
         self.settings = settings
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each text, of which only the start is read."""
+        """One unit vector for each text, of which only the first `MAX_CHARS` are read."""
         await asyncio.to_thread(import_module, "numpy")  # Too slow for the event loop.
         import numpy as np
 
@@ -137,17 +138,22 @@ class OnnxModel:
         self._pooling = settings.pooling
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.add_session_config_entry("session.disable_prepacking", "1")
         self._session = onnxruntime.InferenceSession(
             _find(settings.name, ONNX_FILES), options, ["CPUExecutionProvider"]
         )
         self._inputs = [node.name for node in self._session.get_inputs()]
         # Second, to reuse the memory that loading the model has just freed.
         tokenizer = Tokenizer.from_file(_find(settings.name, ["tokenizer.json"]))
-        tokenizer.padding, tokenizer.truncation = None, Truncation(MAX_TOKENS)
+        tokenizer.padding, tokenizer.truncation = None, Truncation(PIECE_TOKENS)
         self._tokenizer = tokenizer.compile()
 
     def vector(self, text: str) -> Any:
+        """A long text is read in pieces, since memory grows with the square of the length."""
+        return sum(len(piece) * self._pooled(piece) for piece in wrap(text, PIECE_CHARS))
+
+    def _pooled(self, text: str) -> Any:
         tokens = self._tokenizer.encode(text)
         inputs = {
             "input_ids": tokens.ids,
