@@ -22,6 +22,8 @@ _STRING = re.compile(
 _BRACKET = re.compile(r""""(?:\\.|[^"\\])*+"?|[\[\]{}]""", re.DOTALL)
 _WORD = re.compile(r"[^\s,]*")
 _GAP = re.compile(r"[\s,]*")
+_FRAGILE = re.compile(r"[\x00-\x08\n-\x1f\x85\xa0\u2028\u2029]")
+"""What breaks a line, or does not survive in an example."""
 _STRAIGHT = str.maketrans("“”„‘’\xa0", '"""\'\' ')
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "null": None, "none": None}
 _TYPES = {
@@ -67,7 +69,7 @@ def write_arguments(args: Json, func: Func | None) -> str:
     for form in forms:
         with suppress(FuncError):
             read = read_arguments(form, func) if func else _read(form, schema)
-            if len(form.splitlines()) <= 1 and _dump(read) == _dump(args):
+            if not _FRAGILE.search(form) and _dump(read) == _dump(args):
                 return form
     return _dump(args)
 
@@ -82,7 +84,7 @@ def _write_value(name: str, value: Any, schema: Json) -> str:
 
 def _dump(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
-    return re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _whole_text(text: str, name: str, as_json: bool) -> str:
@@ -194,7 +196,7 @@ def _convert(text: str, schema: Json, root: Json, split: bool = True) -> Any:
         if kind and (not types or kind in types):
             return value
     if split and "array" in types and "string" not in types:
-        items = next((o["items"] for o in options if isinstance(o.get("items"), dict)), {})
+        items: Json = next((o["items"] for o in options if "items" in o), {})
         inside = text[1:-1] if text.startswith("[") and text.endswith("]") else text
         parts = [text] if quoted else [part.strip() for part in inside.split(",")]
         return [_convert(part, items, root, split=False) for part in parts if part]

@@ -55,7 +55,7 @@ def read_blocks(
     text: str, first_line: int, problems: list[Problem], exact: bool = False
 ) -> list[Block]:
     """With `exact`, only Fixie's own spellings are markers, and a near miss is a warning."""
-    lines = split_lines(text)
+    lines = split_lines(text.replace("\xa0", " "))
     blocks: list[Block] = []
     block: Block | None = None
     wrapper = inner = ""  # The fences that are open: around examples, and inside a value.

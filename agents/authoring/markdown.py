@@ -50,7 +50,7 @@ def _fill(agent: Agent, host: Mapping[str, Func]) -> Iterator[Problem]:
         return
     yield from sections.problems
 
-    agent.instructions = sections.instructions.text
+    agent.instructions = sections.instructions.text.replace("\xa0", " ")
     for section, examples in (sections.examples, agent.examples), (sections.tests, agent.tests):
         parsed, problems = parse_examples(section.in_place, section.first_line)
         examples += parsed

@@ -112,9 +112,12 @@ def is_marker_like(line: str) -> bool:
 
 
 def read_fence(line: str) -> tuple[str, str] | None:
-    """A code fence's run of backticks or tildes, and the language after it."""
+    """A code fence's run of backticks or tildes, and the language after it.
+
+    A question that follows the backticks, as chat users type it, is not a language.
+    """
     found = _FENCE.fullmatch(line)
-    return (found[1], found[2].strip()) if found else None
+    return (found[1], found[2].strip()) if found and not is_question(found[2]) else None
 
 
 def fence_after(line: str, fence: str) -> str:

@@ -20,7 +20,10 @@ from agents.errors import AgentError, Problem
 from agents.text import one_line
 
 MAX_BYTES = 2_000_000
-TOO_BIG = f"An agent's file may be at most {MAX_BYTES // 1_000_000} MB. Split it into several."
+MAX_LINES = 100_000
+TOO_BIG = (
+    f"An agent's file may be at most {MAX_BYTES / 1e6:g} MB and {MAX_LINES:,} lines. Split it."
+)
 
 _SECTION = re.compile(r"\s*+##\s*+\**+(?a:(example|func|test))s?[\s:*#]*", re.IGNORECASE)
 _TITLES = {"examples": "Examples", "funcs": "Funcs", "functions": "Funcs", "tests": "Tests"}
@@ -73,7 +76,8 @@ def source_lines(source: str) -> list[str]:
 def split_sections(source: str) -> Sections:
     if len(source) > MAX_BYTES or len(source.encode(errors="replace")) > MAX_BYTES:
         raise AgentError([Problem(TOO_BIG)])
-    lines = source_lines(source)
+    if len(lines := source_lines(source)) > MAX_LINES:
+        raise AgentError([Problem(TOO_BIG)])
     sections = Sections()
     start = _take_front_matter(lines, sections.front_matter)
     current, fence, fence_line = sections.instructions, "", 0

@@ -154,7 +154,7 @@ def _key(block: Block) -> str:
 
 
 def write_example(example: Example, funcs: Mapping[str, Func]) -> str:
-    """A stanza that reads back the same, but for line endings and space around each value."""
+    """A stanza that reads back the same, but for line endings, no-break spaces and outer space."""
     return "\n".join(block for round in example for block in _write_round(round, funcs))
 
 

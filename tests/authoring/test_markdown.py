@@ -94,6 +94,7 @@ def test_all_problems_come_at_once():
     [
         ("", 0, "needs instructions"),
         ("x" * 2_000_001, 0, "at most 2 MB"),
+        ("x\n" * 100_001, 0, "100,000 lines"),
         ("---\nname: auto\n---\nx", 2, "reserved"),
         ("---\nname: My Agent\n---\nx", 2, "`my-agent`"),
         ("---\nname: a\nname: b\n---\nx", 3, "twice"),
@@ -110,7 +111,7 @@ def test_all_problems_come_at_once():
         ("## Examples\nQ: a\nAsk Func[calculate]: 1\nFunc[calculate] says: 1\nA: 1", 3, "`funcs`"),
         (FERRY.replace("-> str:", "-> str"), 20, ""),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_faults_name_their_line(source, line, message):
     assert any(p.line == line and message in p.message for p in problems(source))

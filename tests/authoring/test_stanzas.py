@@ -1,5 +1,7 @@
+import re
+
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agents.authoring.markdown import add_example, read_agent
@@ -29,7 +31,7 @@ def read(text, **options):
     [
         "\ufeff" + DICE.replace("\n", "\r\n"),
         "q: Roll 3d8\nask func [roll] : 8 3\nfunc[roll] Says:5 3 8\na : 16",
-        DICE.replace(": ", ":\xa0").replace("Ask ", "Ask\xa0"),
+        DICE.replace(" ", "\xa0"),
         DICE.replace("Q:", "**Q:**").replace("A:", "**A**:"),
         "    " + DICE.replace("\n", "  \n\n    "),
         f"```text\n{DICE}\n```",
@@ -122,7 +124,7 @@ def test_faults_name_their_line(text, line, message):
 )
 def test_python_accepts_what_fixie_did(text):
     examples, problems = parse_examples(text, lenient=True)
-    assert [len(example) for example in examples] == [1]
+    assert [len(rounds) for rounds in examples] == [1]
     assert all(problem.warning for problem in problems)
 
 
@@ -133,16 +135,17 @@ def test_escaping():
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.lists(TEXT.map(lambda text: trim(text.replace("\r", ""))), min_size=5, max_size=5))
-def test_any_transcript_can_be_taught(texts):
-    question, thought, query, result, answer = texts
+@given(st.lists(TEXT, min_size=4, max_size=4), TEXT)
+@example(["```Q: x\n```", "", "", "~~~"], "a\xa0b")
+def test_any_transcript_can_be_taught(texts, query):
+    question, thought, result, answer = (trim(re.sub("[\r\xa0]", " ", text)) for text in texts)
     step = Step("search", {"query": query}, result, thought)
-    example = [Transcript(question or "?", [step], answer)]
-    stanza = write_example(example, FUNCS)
+    rounds = [Transcript(question or "?", [step], answer)]
+    stanza = write_example(rounds, FUNCS)
     source = "---\nfuncs: search\n---\nHello.\n## Examples\n## Notes\nBye."
     source = add_example(add_example(source, stanza), stanza)
     agent = read_agent(source, name="x", funcs=FUNCS)
-    assert shape(agent.examples) == shape([example, example])
+    assert shape(agent.examples) == shape([rounds, rounds])
     assert agent.instructions == "Hello.\n\n## Notes\nBye."
 
 
