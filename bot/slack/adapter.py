@@ -45,6 +45,7 @@ class Slack(Platform):
         self._exits = AsyncExitStack()
         self._connection: Connection | None = None
         self._has_status = True
+        self._has_folded = False
         self._no_containers_until = 0.0
 
     async def start(self, listener: Listener) -> None:
@@ -184,7 +185,10 @@ class Slack(Platform):
 
         async def attempt(look: Look) -> str:
             message_id = await send(blocks.message(post, look))
-            if folds and look is Look.NO_CONTAINER:
+            if post.steps and post.steps.details and look is Look.FULL:
+                self._has_folded = True
+            elif folds and look is Look.NO_CONTAINER and not self._has_folded:
+                # The workspace seems to lack containers, so spare each post the refusal.
                 self._no_containers_until = time.monotonic() + 3600
             return message_id
 

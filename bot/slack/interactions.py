@@ -87,7 +87,8 @@ class Interactions:
         replies, line = self._from_view(body), body["view"]["callback_id"]
         replies.typed, files = views.submitted(body["view"])
         replies.form_command = line
-        replies.ack = ack = asyncio.get_running_loop().create_future()
+        ack: asyncio.Future[Json] = asyncio.Future()
+        replies.ack = ack
         self._start(self._run(line, replies, body["user"].get("team_id", ""), files))
         await asyncio.wait([ack], timeout=ACK_SECONDS)
         if not ack.done():

@@ -46,11 +46,8 @@ class FakeSlack(SlackServer, FakeChat):
         self._users[self.id_of(person)]["is_admin"] = admin
 
     def messages(self, where):
-        """`dm` alone is everyone's direct messages. A thread's first message is included."""
-        if where == "dm":
-            directs = [Spot(key) for key in self._channels if key.startswith("D")]
-            return sorted((m for spot in directs for m in self._lists[spot]), key=lambda m: m.id)
-        spot = self._where(None, where)
+        """`dm` is the last one used. A thread's first message is included."""
+        spot = Spot(self._last_direct) if where == "dm" else self._where(None, where)
         root = self._seen.get((spot.channel, spot.thread))
         return [*([root] if root else []), *self._lists.get(spot, ())]
 

@@ -73,7 +73,7 @@ class SlackServer:
         self._files, self._views, self._interactions, self._latest = {}, {}, {}, {}
         self._live, self._acks, self._tickets, self._tasks = [], {}, set(), set()
         self._windows, self._buckets = defaultdict(deque), {}
-        self._numbers, self._clock = itertools.count(1), 0
+        self._numbers, self._clock, self._last_direct = itertools.count(1), 0, ""
 
     async def __aenter__(self):
         app = web.Application(client_max_size=100 * 2**20)
@@ -297,7 +297,7 @@ class SlackServer:
         return {"id": key, "name": name, "size": len(content), **link}
 
     def _direct(self, user):
-        key = "D" + user[1:]
+        key = self._last_direct = "D" + user[1:]
         self._channels.setdefault(key, {"id": key, "is_im": True, "user": user})
         return key
 

@@ -98,3 +98,31 @@ async def test_downloads(fake, slack, heard):
     fake.scopes.remove("files:read")
     with pytest.raises(PlatformError, match="login page"):
         await slack.download(file, 500)
+
+
+async def test_one_refusal_does_not_end_folding(fake, slack, root, place):
+    await slack.post(place, POST, "a")
+    fake.refused_blocks = {"container"}
+    await slack.post(place, POST, "b")
+    fake.refused_blocks = set()
+    await slack.post(place, POST, "c")
+    kinds = [seen.raw["blocks"][0]["type"] for seen in fake.posts(root.thread)]
+    assert kinds == ["container", "context", "container"]
+
+
+async def test_our_own_posts_are_not_heard(fake, slack, heard, root, place):
+    heard.threads.add(root.id)
+    await slack.post(place, POST, "k")
+    await fake.redeliver(fake.posts(root.thread)[0])
+    await fake.settled()
+    assert heard.messages == []
+
+
+async def test_the_fake_holds_posts_to_the_stated_rate(fake, slack, place):
+    fake.enforce_rates = True
+    for _ in range(slack.rate("post", place).count):
+        await slack.post(place, POST, "k")
+    assert fake.throttled == 0
+    with pytest.raises(Throttled):
+        for _ in range(50):
+            await slack.post(place, POST, "k")
