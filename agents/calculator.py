@@ -73,8 +73,8 @@ _OF_SEVERAL: dict[str, Callable[..., Any]] = {
     "log": math.log,
     "gcd": _on_integers(math.gcd),
     "lcm": _on_integers(lambda a, b, c=1, d=1: math.lcm(a, b, c, d)),
-    "comb": _on_integers(math.comb, 10_000),
-    "perm": _on_integers(math.perm, 10_000),
+    "comb": _on_integers(math.comb, 5000),
+    "perm": _on_integers(math.perm, 5000),
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **_OF_SEVERAL,
@@ -84,9 +84,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "ln": math.log,
     "sqrt": _sqrt,
-    "factorial": _on_integers(math.factorial, 10_000),
+    "factorial": _on_integers(math.factorial, 5000),
 }
 _CONSTANTS = {"pi": math.pi, "e": math.e}
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _PRODUCTS = {"*": operator.mul, "/": operator.truediv, "//": operator.floordiv, "mod": operator.mod}
 _SPELLINGS = {
     **dict.fromkeys(("×", "·", "⋅", "x", "times", "of"), "*"),
@@ -171,15 +172,18 @@ class _Parser:
 
     def signed(self) -> Number:
         if sign := self.take("+", "-"):
-            return -self.signed() if sign == "-" else self.signed()
+            value = self.signed()
+            return type(value)(-value) if sign == "-" else value
         value = self.atom()
-        match self.take("!", "%", "°"):
+        match self.take("!", "%", "°", *_SCALES):
             case "!":
                 value = _bounded(_FUNCTIONS["factorial"](value))
             case "%":
                 value = _Percent(value / 100)
             case "°":
                 value = math.radians(value)
+            case scale if scale:
+                value *= _SCALES[scale]
         return _bounded(_power(value, self.signed())) if self.take("^") else value
 
     def atom(self) -> Number:

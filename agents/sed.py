@@ -24,7 +24,7 @@ WALL_SECONDS = 5.0
 # The shell only sets limits: sed's arguments pass through "$@" unread. macOS has no memory limit.
 _LIMITED = 'ulimit -c 0; ulimit -t 1; ulimit -v 262144 2>/dev/null; exec "$@"'
 _LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-_GRAMMAR = r"""root ::= "sed " ("-n " | "-E " | "-nE ")? "'" [^'\n]+ "'" """
+_GRAMMAR = r"""root ::= "sed -" "n"? "E '" [^'\n]+ "'" """
 _program = ""
 
 
@@ -54,24 +54,25 @@ class Edit:
 
 
 class WriteSed(TaskAgent):
-    """Small models know sed best as shell lines, so that is what they are asked for."""
+    """Small models know sed best as shell lines. All have -E, as they mix up the two syntaxes."""
 
     system_prompt = "Write one GNU sed command for the task. Reply with only the command."
     user_prompt = "Text:\n{text}\nTask: {request}"
     examples = tuple(
-        ({"text": text, "request": request}, command)
+        ({"text": text, "request": request}, f"sed {command}")
         for text, request, command in (
-            ("red car, red bus", "change red to blue", "sed 's/red/blue/g'"),
-            ("ok\nDEBUG x\ndone", "drop the lines that mention DEBUG", "sed '/DEBUG/d'"),
-            ("room 12, bed 7", "put each number in brackets", "sed -E 's/[0-9]+/[&]/g'"),
-            ("a\nb\nc\nd", "show only lines 2 to 3", "sed -n '2,3p'"),
-            ("x = 1\ny = 2", "add a semicolon to the end of every line", "sed 's/$/;/'"),
-            ("width=80", "swap the two sides", r"sed -E 's/(.*)=(.*)/\2=\1/'"),
-            ("a+b+c", "turn only the first plus into an arrow symbol", "sed 's/+/→/'"),
-            ("tea 2\njam 3\ntea 5", "keep the lines that start with tea", "sed -n '/^tea/p'"),
-            ("Hi! Yes? No!", "remove exclamation and question marks", "sed 's/[!?]//g'"),
-            ("Big CAT", "make it lower case", r"sed 's/.*/\L&/'"),
-            ("id:7:ann\nid:9:bo", "keep what follows the last colon", "sed 's/.*://'"),
+            ("red car, red bus", "change red to blue", "-E 's/red/blue/g'"),
+            ("ok\nDEBUG x\ndone", "drop the lines that mention DEBUG", "-E '/DEBUG/d'"),
+            ("room 12, bed 7", "put each number in brackets", "-E 's/[0-9]+/[&]/g'"),
+            ("a\nb\nc\nd", "show only lines 2 to 3", "-nE '2,3p'"),
+            ("x = 1\ny = 2", "add a semicolon to the end of every line", "-E 's/$/;/'"),
+            ("width=80", "swap the two sides", r"-E 's/(.*)=(.*)/\2=\1/'"),
+            ("a+b+c", "turn only the first plus into an arrow symbol", r"-E 's/\+/→/'"),
+            ("tea 2\njam 3\ntea 5", "keep the lines that start with tea", "-nE '/^tea/p'"),
+            ("Big CAT", "make it lower case", r"-E 's/.*/\L&/'"),
+            ("see [1] and [2b]", "remove the footnote marks", r"-E 's/\[[^]]*\]//g'"),
+            ("id:7:oak\nid:9:elm", "keep what follows the last colon", "-E 's/.*://'"),
+            ("7;oak;tall\n9;elm;old", "keep only the first field", "-E 's/;.*//'"),
         )
     )
 

@@ -14,6 +14,8 @@ from agents.models.base import Model, ModelError
 from agents.tasks import Arguments, BadReply, TaskAgent
 from agents.text import one_line, plural
 
+TEMPERATURE = 0.8
+
 
 @dataclass
 class Choice:
@@ -80,7 +82,7 @@ async def vote(
     samples: int = 24,
     lead: int = 3,
     min_agreement: float = 0.2,
-    temperature: float = 0.8,
+    temperature: float = TEMPERATURE,
 ) -> Vote:
     """Sample `task` until one output is `lead` votes ahead, or `samples` are spent.
 

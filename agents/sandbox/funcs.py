@@ -19,6 +19,9 @@ from agents.models.base import Json
 from agents.sandbox.runner import SandboxError, run_python
 from agents.sandbox.source import parse, read_type
 
+MAX_FUNCS = 100
+MAX_PARAMETERS = 30
+
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _CONTEXT = "_threadshot_context"
 _locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
@@ -31,8 +34,12 @@ def sandboxed_funcs(code: str, first_line: int = 1) -> list[Func]:
     problems: list[Problem] = []
     for node in parse(code).body:
         if isinstance(node, _Definition) and not node.name.startswith("_"):
+            if len(funcs) == MAX_FUNCS:
+                message = f"An agent may have {MAX_FUNCS} Funcs. Start helpers' names with `_`."
+                raise AgentError([Problem(message, node.lineno)])
             if node.name in funcs:
                 problems.append(Problem(f"Func `{node.name}` is defined twice.", node.lineno))
+                continue
             try:
                 funcs[node.name] = _func(code, node)
             except AgentError as error:
@@ -118,6 +125,9 @@ def _parameters(node: _Definition) -> list[Parameter]:
             f"Func `{node.name}` may only have plain named parameters, each once. "
             "If it is only a helper, start its name with `_`."
         )
+        raise AgentError([Problem(message, node.lineno)])
+    if len(named) > MAX_PARAMETERS:
+        message = f"Func `{node.name}` has over {MAX_PARAMETERS} parameters. Take a list or a dict."
         raise AgentError([Problem(message, node.lineno)])
     defaults = [*[None] * (len(args.args) - len(args.defaults)), *args.defaults, *args.kw_defaults]
     return [

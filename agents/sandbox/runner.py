@@ -11,7 +11,7 @@ from agents.errors import FuncError
 from agents.text import shorten
 
 if TYPE_CHECKING:
-    from pydantic_monty import AsyncMonty, MontyError, ResourceLimits
+    from pydantic_monty import AsyncMonty, Frame, MontyError, ResourceLimits
 
 SECONDS = 2.0
 SLEEP_SECONDS = 5.0
@@ -107,7 +107,7 @@ def _discard(stream: str, text: str) -> None:
 
 
 def _explained(error: MontyError) -> SandboxError:
-    frames = getattr(error, "traceback", list)()
+    frames: list[Frame] = getattr(error, "traceback", list)()
     line = next((frame.line for frame in reversed(frames) if frame.filename == _CODE), 0)
     reason = shorten(str(error), 1000)
     if getattr(error, "timed_out", False) or reason.startswith("TimeoutError: feed time limit"):

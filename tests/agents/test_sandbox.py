@@ -60,8 +60,10 @@ def test_a_signature_becomes_a_schema():
         ("def f(): pass\ndef f(): pass", 11, "twice"),
         ("x = " + "-" * 20_000 + "1", 0, "nested too deeply"),
         ("#" * 200_001, 0, "200,000"),
+        ("".join(f"def f{n}(): pass\n" for n in range(999)), 110, "100 Funcs"),
+        (f"def f({', '.join(f'a{n}' for n in range(31))}): pass", 10, "30 parameters"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_faults_are_named_by_line(code, line, words, capsys):
     with pytest.raises(AgentError) as caught:
