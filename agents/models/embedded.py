@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agents.models import weights
-from agents.models.base import Json, ModelError
+from agents.models.base import Completion, Json, ModelError, OnText, Request
 from agents.models.chat import ChatModel
 from agents.models.endpoint import Endpoint
 
@@ -41,6 +42,11 @@ class EmbeddedModel(ChatModel):
             f"{where}. It is small and makes mistakes. For a better model, set OPENAI_API_KEY, "
             "or `base_url` under [model] in config.toml."
         )
+
+    async def complete(self, request: Request, on_text: OnText) -> Completion:
+        # A small model may skip the call and make up its result, in the template's own tags.
+        stop = [*request.stop, "<tool_response>"]
+        return await super().complete(replace(request, stop=stop), on_text)
 
     async def close(self) -> None:
         await super().close()
