@@ -29,17 +29,19 @@ MAX_CHARS = 2000
 PIECE_CHARS, PIECE_TOKENS = 400, 128
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
+_loaded: dict[str, Any] = {}
+
 
 class EmbeddingSettings(BaseModel):
     """The `[embeddings]` section of config.toml."""
 
     model_config = ConfigDict(extra="forbid")
 
-    name: str = Field("Xenova/all-MiniLM-L6-v2", min_length=1)
+    name: str = Field(default="Xenova/all-MiniLM-L6-v2", min_length=1)
     """A hub repo or a folder with an ONNX file; with `base_url`, the endpoint's model."""
     pooling: Literal["mean", "cls"] = "mean"
     """How an ONNX model's tokens become one vector. Its model card says which."""
-    base_url: str = Field("", pattern=r"^(https?://.+)?$")
+    base_url: str = Field(default="", pattern=r"^(https?://.+)?$")
     api_key_env: str = ""
     """The variable that holds the endpoint's key. Without it, no key is sent."""
 
@@ -65,7 +67,7 @@ class Embedder(ABC):
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit vector for each text, of which only the first `MAX_CHARS` are read."""
-        await asyncio.to_thread(import_module, "numpy")  # Too slow for the event loop.
+        await load("numpy")
         import numpy as np
 
         vectors = np.empty((0, 0), np.float32)
@@ -132,7 +134,7 @@ class LocalEmbedder(Embedder):
 class OnnxModel:
     def __init__(self, settings: EmbeddingSettings) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It reports home unless told not to.
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer, Truncation
 
         self._pooling = settings.pooling
@@ -208,7 +210,7 @@ class EndpointEmbedder(Embedder):
     async def _embed(self, texts: list[str]) -> Vectors:
         import numpy as np
 
-        openai = await asyncio.to_thread(import_module, "openai")
+        openai = await load("openai")
         body = {"model": self.settings.name, "input": texts}
         try:
             reply: Any = await self._client.post("/embeddings", body=body, cast_to=object)
@@ -231,6 +233,13 @@ class EndpointEmbedder(Embedder):
     async def close(self) -> None:
         if "_client" in vars(self):
             await self._client.close()
+
+
+async def load(module: str) -> Any:
+    """Import a module that would hold up the event loop."""
+    if module not in _loaded:
+        _loaded[module] = await asyncio.to_thread(import_module, module)
+    return _loaded[module]
 
 
 def _readable(text: str) -> str:

@@ -6,15 +6,14 @@ import asyncio
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from agents.context import Directory
+from agents.embeddings import Embedder, load
 
 if TYPE_CHECKING:
     from agents.agent import Agent
-    from agents.embeddings import Embedder
     from agents.sample_vectors import SampleVectors
 
 Taught: TypeAlias = Mapping[str, Sequence[str]]
@@ -95,8 +94,7 @@ class Router:
         await (known.learn_through(cache, texts) if cache else known.learn(texts))
 
     async def _known(self) -> SampleVectors:
-        if not self._vectors:
-            await asyncio.to_thread(import_module, "numpy")  # Too slow for the event loop.
+        await load("numpy")
         from agents.sample_vectors import SampleVectors
 
         self._vectors = self._vectors or SampleVectors(self._embedder)

@@ -57,7 +57,7 @@ BACKGROUND = (
 
 def unit(vectors: Vectors) -> Vectors:
     lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / lengths.clip(1e-12)
+    return (vectors / lengths.clip(1e-12)).astype(np.float32, copy=False)
 
 
 class SampleVectors:

@@ -35,7 +35,7 @@ def score(
     starts = sizes.cumsum() - sizes
     owners = np.repeat(np.arange(len(sizes)), sizes)
     rows = known.rows(texts)
-    distance = -(known.matrix[: rows.max() + 1] @ vector)[rows]
+    distance = -_cosines(known.matrix[: rows.max() + 1], vector[None])[rows, 0]
 
     order = np.lexsort((distance, owners))  # Group by group, each with its nearest first.
     leading = order[np.arange(len(order)) - starts[owners] < EACH]
@@ -55,10 +55,16 @@ def score(
 def _weights(texts: Sequence[str], vectors: Vectors) -> Vectors:
     """How much each later text counts towards the first. Texts that are alike share a weight."""
     words = _wording(texts)
-    likeness = (1 - WORDING) * (vectors @ vectors.T) + WORDING * (words @ words.T)
+    likeness = (1 - WORDING) * _cosines(vectors, vectors) + WORDING * _cosines(words, words)
     kernel = likeness.clip(0) ** 2
     ridge = RIDGE * np.eye(len(texts) - 1)
     return np.linalg.solve(kernel[1:, 1:] + ridge, kernel[0, 1:]).astype(np.float32)
+
+
+def _cosines(these: Vectors, those: Vectors) -> Vectors:
+    """Not `@`, which spreads over threads, and on a busy machine takes ten times as long."""
+    cosines: Vectors = np.vecdot(these[:, None], those)
+    return cosines
 
 
 def _wording(texts: Sequence[str]) -> Vectors:
