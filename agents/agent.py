@@ -31,6 +31,8 @@ class Agent:
     source: str = ""
     """The Markdown that it was read from, if it was."""
     file: str = ""
+    version: int = 0
+    """Counted from 1 for a registered agent."""
     warnings: list[Problem] = field(default_factory=list)
 
     @property

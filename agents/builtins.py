@@ -2,6 +2,7 @@
 
 from datetime import UTC
 
+from agents import delegation
 from agents.calculator import evaluate
 from agents.clock import asker_zone, find_zone, now_in
 from agents.context import Context
@@ -41,6 +42,7 @@ BUILTINS: dict[str, Func] = {
     for func in (
         Func.of(calculate, repeatable=True),
         Func.of(clock, repeatable=True),
+        *delegation.FUNCS,
         *(
             Func.of(function, name=prefix + function.__name__, repeatable=True)
             for function in (base_prompt, local_datetime, utc_datetime)

@@ -25,8 +25,8 @@ class Limits:
     seconds: float = 600
     func_seconds: float = 60
     result_chars: int = 16_000
-    repeats: int = 3
-    """How often the same call may give the same result."""
+    repeats: int = 5
+    """How often in a row the same call may give the same result."""
     depth: int = 3
     """How deep agents may ask agents."""
 

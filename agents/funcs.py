@@ -43,6 +43,8 @@ class Func:
     """Whether running it twice does no harm, so that a call cut short by a crash is made again."""
     private: bool = False
     cancellable: bool = True
+    long_running: bool = False
+    """Whether only the run's time limit holds, as for a Func that asks a model."""
 
     @property
     def parameters(self) -> dict[str, Json]:
@@ -56,6 +58,16 @@ class Func:
                 return name
         return None
 
+    @property
+    def signature(self) -> str:
+        """Such as `roll(sides: integer, count?: integer)`."""
+        required = self.schema.get("required", ())
+        parameters = (
+            f"{name}{'' if name in required else '?'}: {_type_name(schema)}"
+            for name, schema in self.parameters.items()
+        )
+        return f"{self.name}({', '.join(parameters)})"
+
     @classmethod
     def of(
         cls,
@@ -66,6 +78,7 @@ class Func:
         approval: Approver | bool | None = None,
         repeatable: bool = False,
         private: bool = False,
+        long_running: bool = False,
     ) -> Func:
         """Make a Func from a function's signature and docstring.
 
@@ -107,6 +120,7 @@ class Func:
             repeatable=repeatable,
             private=private or UserStorage in types.values(),
             cancellable=is_async,
+            long_running=long_running,
         )
 
 
@@ -137,6 +151,17 @@ def typed_arguments(parameters: dict[str, tuple[Any, Any]]) -> tuple[Json, Calla
         part.pop("title", None)  # Titles repeat the names, and cost tokens on every request.
     del schema["additionalProperties"]
     return schema, check
+
+
+def _type_name(schema: Json) -> str:
+    match schema:
+        case {"enum": values}:
+            return "|".join(map(str, values))
+        case {"anyOf": kinds}:
+            return "|".join(_type_name(kind) for kind in kinds if kind.get("type") != "null")
+        case {"type": "array", "items": dict(items)}:
+            return f"list of {_type_name(items)}"
+    return str(schema.get("type", "object" if "$ref" in schema else "any"))
 
 
 def _parameter_types(function: Callable[..., Any], name: str) -> dict[str, Any]:

@@ -26,3 +26,17 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no name is close."""
     match = nearest(word, known)
     return f" Did you mean `{match}`?" if match else ""
+
+
+def cut_middle(text: str, limit: int) -> str:
+    """Keep the start and the end, where headers and totals are, and say how much went."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 4
+    gap = f"\n[… {len(text) - limit:,} characters cut …]\n"
+    return text[: limit - tail] + gap + text[len(text) - tail :]
+
+
+def storable(text: str) -> str:
+    """Without lone surrogates and NULs, which JSON lets in and databases refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "")

@@ -98,9 +98,15 @@ class Transcript:
             if step.inner:
                 yield from step.inner.walk(depth + 1)
 
-    def approvals(self) -> list[Step]:
-        """The steps that wait for a person's decision."""
-        return [step for _, step in self.walk() if step.status == "waiting" and not step.inner]
+    def approvals(self) -> dict[str, Step]:
+        """The steps that wait for a person's decision, by a path such as `2` or `0.1`."""
+        waiting: dict[str, Step] = {}
+        for index, step in enumerate(self.steps):
+            if step.status == "waiting" and step.inner:
+                waiting |= {f"{index}.{path}": s for path, s in step.inner.approvals().items()}
+            elif step.status == "waiting":
+                waiting[str(index)] = step
+        return waiting
 
 
 Example: TypeAlias = list[Transcript]

@@ -88,7 +88,12 @@ class Platform(ABC):
     name: str
     field_chars: int
     """The most that a form's field holds."""
+    form_fields: int = 100
     commands_in_threads: bool = True
+    durable: bool = True
+    """Whether its conversations outlive this process, so that the next must finish their turns."""
+    draft_seconds: float = 1.0
+    """The least time between two edits of a draft."""
     slash: str = "/agent"
     """How people type the command here. The admins' is this with `-admin`."""
 

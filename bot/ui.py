@@ -59,7 +59,7 @@ class Form:
     command: str
     """The line that submitting runs."""
     fields: tuple[Field, ...]
-    """At most 5."""
+    """No more than the platform's `form_fields`, which is at least 5."""
     submit: str = "Save"
 
 

@@ -37,6 +37,7 @@ _CLOCK_SKEW = 60
 class Discord(Platform):
     name = NAME
     field_chars = drawing.FIELD_CHARS
+    form_fields = 5
 
     def __init__(self, config: DiscordConfig, token: str) -> None:
         self.client = Client(config)

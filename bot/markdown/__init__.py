@@ -5,7 +5,7 @@ import re
 from bot.markdown.flavors import DISCORD, SLACK, Flavor, size
 from bot.markdown.literal import code, escape, fence
 
-__all__ = ["DISCORD", "SLACK", "Flavor", "code", "escape", "fence", "split"]
+__all__ = ["DISCORD", "SLACK", "Flavor", "code", "escape", "fence", "size", "split"]
 
 # Lines that start with a letter and hold no markup come out as they went in.
 _PLAIN_LINE = r"[^\W\d_][^\0-\x1f\\`*_~\[\]<&|@]*+(?<!\s)"

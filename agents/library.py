@@ -1,0 +1,75 @@
+"""The names that `import agents` offers."""
+
+from pathlib import Path
+
+from agents.agent import Agent
+from agents.authoring.fixie import (
+    AgentException,
+    AgentQuery,
+    AgentResponse,
+    DocumentCorpus,
+    LlmSettings,
+    OAuthHandler,
+    OAuthParams,
+)
+from agents.authoring.loading import load_file
+from agents.authoring.python import CodeShotAgent
+from agents.builtins import BUILTINS
+from agents.context import Asker, Context, Directory, Limits, UserStorage
+from agents.errors import AgentError, FuncError, ThreadshotError
+from agents.funcs import Func, Message
+from agents.loop import run
+from agents.models.base import Model, ModelError
+from agents.models.scripted import ScriptedModel, call
+from agents.models.settings import ModelSettings, connect
+from agents.react import Action, ReActAgent, Unfinished
+from agents.routing import RoutedDirectory, Router
+from agents.tasks import TaskAgent
+from agents.transcript import Step, Transcript
+from agents.typed import RegexExtractModel
+from agents.voting import vote
+
+__all__ = [
+    "Action",
+    "Agent",
+    "AgentError",
+    "AgentException",
+    "AgentQuery",
+    "AgentResponse",
+    "Asker",
+    "CodeShotAgent",
+    "Context",
+    "Directory",
+    "DocumentCorpus",
+    "Func",
+    "FuncError",
+    "Limits",
+    "LlmSettings",
+    "Message",
+    "Model",
+    "ModelError",
+    "ModelSettings",
+    "OAuthHandler",
+    "OAuthParams",
+    "ReActAgent",
+    "RegexExtractModel",
+    "RoutedDirectory",
+    "Router",
+    "ScriptedModel",
+    "Step",
+    "TaskAgent",
+    "ThreadshotError",
+    "Transcript",
+    "Unfinished",
+    "UserStorage",
+    "call",
+    "connect",
+    "load",
+    "run",
+    "vote",
+]
+
+
+def load(path: str | Path) -> Agent:
+    """The agent in a Markdown or Python file."""
+    return load_file(path, BUILTINS)[0]

@@ -1,0 +1,170 @@
+"""Steering a conversation: stopping, retrying, approving, starting afresh and erasing."""
+
+import time
+
+from agents.text import plural
+from bot import steps
+from bot.commands.table import FORM, Call, Refusal, command, hidden
+from bot.events import Person, Place
+from bot.markdown import code, escape, fence
+from bot.sessions import session_id
+from bot.ui import Button, File, Reply
+from storage import erasing, people, sessions, turns
+from storage.database import Transaction
+from storage.tables import Turn
+
+TURN = hidden("turn")
+STEP = hidden("step")
+DETAILS_CHARS = 5_000
+
+
+@command("agent", "stop", "Stop the answer that is being written", hidden("turn", required=False))
+async def stop(call: Call, turn: str = "") -> Reply:
+    place, person = call.place, call.person
+    if turn and not _may_steer(person, await call.turn(turn)):
+        raise Refusal("Only the person who asked, or an admin, can stop this.")
+
+    def meant(each: Turn) -> bool:
+        if turn:
+            return each.id == turn
+        if call.in_conversation:
+            return each.session == session_id(place) and _may_steer(person, each)
+        return each.author == person.id
+
+    stopped = await call.service.dispatcher.stop(place.workspace, place.channel, meant, person.name)
+    return Reply("Stopped." if stopped else "Nothing of yours is running here.")
+
+
+@command("agent", "reset", "Start afresh in this thread")
+async def reset(call: Call) -> Reply:
+    _needs_conversation(call, "reset")
+    await call.service.db.write(_reset, call.place)
+    return Reply("Starting afresh: what was said before is out of mind.")
+
+
+def _reset(tx: Transaction, place: Place) -> None:
+    if session := sessions.get(tx, session_id(place)):
+        # By the platform's clock, like the messages that it divides.
+        until = max(session.reset_at, turns.last_handled_at(tx, session.id))
+        agent = "" if session.routed else session.agent
+        sessions.change(tx, session.id, reset_at=until, summary="", summary_until=0, agent=agent)
+
+
+@command("agent", "leave", "Answer in this thread only when mentioned")
+async def leave(call: Call) -> Reply:
+    _needs_conversation(call, "leave")
+    if call.place.audience == "direct":
+        raise Refusal("Here I answer every message.")
+    await call.service.db.write(sessions.change, session_id(call.place), asker="")
+    return Reply("I will only answer here when mentioned.")
+
+
+@command("agent", "forget", "Erase this thread, or all your data", hidden("what", required=False))
+async def forget(call: Call, what: str = "") -> Reply:
+    db, place, person = call.service.db, call.place, call.person
+    if what.casefold() == "me":
+        erased = await db.write(erasing.erase_person, place.workspace, person.id)
+    elif what.casefold() == "thread":
+        _needs_conversation(call, "forget")
+        if not person.admin and await db.read(turns.authors, session_id(place)) - {person.id}:
+            raise Refusal("Others spoke here too, so only an admin can erase the whole thread.")
+        erased = await db.write(erasing.erase_session, session_id(place))
+    else:
+        thread = Button("Erase this thread", "agent forget thread", "danger")
+        mine = Button("Erase all my data", "agent forget me", "danger")
+        question = "What should I erase from my database? This cannot be undone."
+        return Reply(question, (thread, mine) if call.in_conversation else (mine,))
+    await call.service.dispatcher.drop(erased)
+    return Reply(f"Erased {plural(len(erased), 'message')}. What is posted in the chat stays.")
+
+
+@command("agent", "details", "", TURN)
+async def details(call: Call, turn: str) -> Reply:
+    found = await call.turn(turn)
+    all_steps = steps.in_full(found.transcript, for_asker=found.author == call.person.id)
+    if not all_steps:
+        return Reply("There are no steps yet.")
+    text = "\n".join(f"**{escape(step.title)}**\n{fence(step.body)}" for step in all_steps)
+    if len(text) <= DETAILS_CHARS:
+        return Reply(text)
+    whole = "\n\n".join(f"{step.title}\n{step.body}" for step in all_steps)
+    count = plural(len(all_steps), "step")
+    return Reply(f"{count}, in the file.", files=(File("steps.txt", whole.encode()),))
+
+
+@command("agent", "retry", "", TURN)
+async def retry(call: Call, turn: str) -> Reply:
+    found = await call.turn(turn)
+    if not _may_steer(call.person, found):
+        raise Refusal("Only the person who asked, or an admin, can retry this.")
+    await call.service.db.write(_retry, turn)
+    call.service.dispatcher.wake(found.session)
+    return Reply("Trying again.")
+
+
+def _retry(tx: Transaction, turn_id: str) -> None:
+    turn = turns.get(tx, turn_id)
+    if not turn or not turn.retryable:
+        raise Refusal("That has been retried already.")
+    _queue_again(tx, turn)
+
+
+@command("agent", "approve", "", TURN, STEP)
+async def approve(call: Call, turn: str, step: str) -> Reply:
+    return await _decide(call, turn, step, approved=True)
+
+
+@command("agent", "decline", "", TURN, STEP)
+async def decline(call: Call, turn: str, step: str) -> Reply:
+    return await _decide(call, turn, step, approved=False)
+
+
+async def _decide(call: Call, turn_id: str, path: str, *, approved: bool) -> Reply:
+    await call.turn(turn_id)
+    func = await call.service.db.write(_record, turn_id, path, call.person, approved)
+    call.service.dispatcher.wake(session_id(call.place))
+    return Reply(f"{'Approved' if approved else 'Declined'} {code(func)}.")
+
+
+def _record(tx: Transaction, turn_id: str, path: str, person: Person, approved: bool) -> str:
+    turn = turns.get(tx, turn_id)
+    step = turn.transcript.approvals().get(path) if turn and turn.state == "waiting" else None
+    if not turn or not step:
+        raise Refusal("That is no longer waiting for a decision.")
+    if step.approver == "admin":
+        # The asker may always call their own request off.
+        if not person.admin and (approved or person.id != turn.author):
+            raise Refusal("Only an admin can decide this.")
+    elif person.id != turn.author:
+        raise Refusal("Only the person who asked can decide this.")
+    step.decide(approved, person.name or person.id)
+    if turn.transcript.approvals():
+        turns.take_over(tx, turn)  # It goes on when all its cards are settled.
+    else:
+        _queue_again(tx, turn)
+    return step.func
+
+
+def _queue_again(tx: Transaction, turn: Turn) -> None:
+    turn.state, turn.retryable, turn.tries = "queued", False, 0
+    turn.asked_again_at = time.time()
+    turns.take_over(tx, turn)
+
+
+@command("agent", "form", "", hidden("form"))
+async def reopen(call: Call, form: str) -> Reply:
+    kept = await call.service.db.read(people.form, call.place.workspace, call.person.id, form)
+    if kept is None:
+        raise Refusal("That form has expired. Run the command again.")
+    again = Button("Open the form", f"agent form {form}", "primary")
+    return Reply("The form is ready.", (again,), form=FORM.validate_json(kept))
+
+
+def _may_steer(person: Person, turn: Turn) -> bool:
+    return person.admin or person.id == turn.author
+
+
+def _needs_conversation(call: Call, name: str) -> None:
+    if not call.in_conversation:
+        typed = "use it there" if call.platform.commands_in_threads else f"mention me with `{name}`"
+        raise Refusal(f"That is for a thread: {typed}. Each new thread starts afresh anyway.")

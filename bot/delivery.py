@@ -1,0 +1,176 @@
+"""Making a thread show what `render` says it should, whatever fails on the way."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from agents.text import one_line
+from bot import logs
+from bot.platform import PlatformError, Throttled, Unavailable
+from bot.posting import Busy, Poster
+from bot.render import Progress, render
+from bot.sessions import place_of
+from bot.tasks import Tasks
+from storage import turns
+from storage.tables import Session, Turn
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+FIRST_SIGN = 0.5
+"""How long to wait for first words, so that the first post can already hold them."""
+TYPING_LASTS = 8
+GIVE_UP = 3_600
+
+
+class Courier:
+    """Keeps one `Delivery` going for each turn that is not yet shown as it should be."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._deliveries: dict[str, Delivery] = {}
+        self.tasks = Tasks()
+
+    def show(self, session: Session, turn: Turn) -> Delivery:
+        if delivery := self._deliveries.get(turn.id):
+            delivery.update(turn)
+        else:
+            delivery = self._deliveries[turn.id] = Delivery(self._service, session, turn)
+            self.tasks.start(self._deliver(turn.id))
+        return delivery
+
+    async def _deliver(self, turn_id: str) -> None:
+        logs.turn_id.set(turn_id)
+        try:
+            await self._deliveries[turn_id].run()
+        finally:
+            self._deliveries.pop(turn_id).done.set()
+
+
+class Delivery:
+    def __init__(self, service: Service, session: Session, turn: Turn) -> None:
+        self._service = service
+        self._platform = service.platforms[session.platform]
+        self._place = place_of(session)
+        self._poster = Poster(service, self._platform, self._place, turn)
+        self._draft: Callable[[], str] = str
+        self._place_in_line = 0
+        self._changed = asyncio.Event()
+        self._words = asyncio.Event()
+        self._at_rest = asyncio.Event()
+        self._typing_until = 0.0
+        self.done = asyncio.Event()
+        self._turn = turn
+        self.update(turn)
+
+    def update(self, turn: Turn) -> None:
+        """Take the turn as it was last stored. Only then may it be shown as finished."""
+        if turn.epoch < self._turn.epoch:
+            return
+        self._turn = turn
+        self._changed.set()
+        if turn.state == "running":
+            self._at_rest.clear()
+        else:
+            self._at_rest.set()
+            self._words.set()
+
+    def progress(self, draft: Callable[[], str] | None = None, place: int | None = None) -> None:
+        """Called for every piece of a stream, so it only leaves a note."""
+        if draft:
+            self._draft = draft
+            self._words.set()
+        if place is not None:
+            self._place_in_line = place
+        self._changed.set()
+
+    async def settled(self) -> None:
+        await self.done.wait()
+
+    async def run(self) -> None:
+        while True:
+            if not self._at_rest.is_set():
+                await self._show_progress()
+            turn = self._turn
+            error = await self._show_outcome(turn)
+            if self._typing_until:
+                await self._type(active=False)
+            await self._service.db.write(turns.mark_shown, turn, error)
+            if self._turn is turn and self._at_rest.is_set():
+                return
+
+    async def _show_progress(self) -> None:
+        """Keep a draft up to date, with calls that no answer needs."""
+        pacer, edits = self._service.pacer, self._platform.rate("edit", self._place)
+        promised = 0
+        try:
+            await _wait(self._words, FIRST_SIGN)
+            await _wait(self._at_rest, self._platform.draft_seconds / 10)
+            while not self._at_rest.is_set():
+                self._changed.clear()
+                draft = self._draft()
+                spare = pacer.spare(edits) / edits.count if edits else 1
+                # Opening a draft commits us to its last edit. When edits run short, first words
+                # get them before further words do, and those before a bare "thinking".
+                needed = 0.4 if promised else 0 if draft else 0.6
+                if spare > needed and await self._show_draft(draft):
+                    pacer.promise(edits, 1 - promised)
+                    promised = 1
+                else:
+                    self._changed.set()
+                    if not promised and monotonic() > self._typing_until:
+                        await self._type(active=True)
+                crowding = edits.seconds / edits.count / max(spare, 0.2) if edits else 0
+                pause = max(self._platform.draft_seconds, crowding)
+                await _wait(self._at_rest if promised or draft else self._words, pause)
+                await self._changed.wait()
+                if not promised:
+                    await _wait(self._at_rest, self._platform.draft_seconds / 10)
+        finally:
+            pacer.promise(edits, -promised)
+
+    async def _show_draft(self, draft: str) -> bool:
+        progress = Progress(draft, self._place_in_line)
+        try:
+            await self._poster.show(render(self._turn, self._platform.split, progress), wait=False)
+        except (Busy, PlatformError):
+            return False  # The answer never depends on its drafts.
+        except Exception:
+            log.exception("Could not show a draft")
+            return False
+        return True
+
+    async def _show_outcome(self, turn: Turn) -> str:
+        """Returns why the turn could not be shown, if it could not."""
+        give_up_at, pause = monotonic() + GIVE_UP, 0.125
+        while True:
+            try:
+                await self._poster.show(render(turn, self._platform.split), wait=True)
+                return ""
+            except Exception as error:
+                if not isinstance(error, Unavailable) or monotonic() > give_up_at:
+                    ours = not isinstance(error, PlatformError)
+                    log.error("Could not show the answer: %s", error, exc_info=ours)
+                    return self._service.redact(one_line(repr(error), 500))
+                pause = error.retry_after if isinstance(error, Throttled) else min(pause * 2, 30)
+            await asyncio.sleep(pause)
+
+    async def _type(self, *, active: bool) -> None:
+        self._typing_until = monotonic() + TYPING_LASTS if active else 0
+        if self._service.pacer.take(self._platform.rate("typing", self._place)):
+            with suppress(PlatformError):
+                await self._poster.open_thread()
+                await self._platform.typing(self._place, active)
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

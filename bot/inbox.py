@@ -1,0 +1,177 @@
+"""Taking messages in: each is stored once, as a question, a command or just talk."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+from agents.text import shorten, storable
+from agents.transcript import Transcript
+from bot.commands import typed_command
+from bot.config import LimitsConfig
+from bot.endings import end
+from bot.events import LOCAL, Message, Place
+from bot.sessions import home_of, open_session, session_id
+from storage import erasing, sessions, turns
+from storage.database import Transaction
+from storage.tables import Session, Turn
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+STOP = "agent stop"
+
+
+@dataclass
+class _Admitted:
+    turn: Turn | None = None
+    rewritten: bool = False
+
+
+class Inbox:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def follows(self, place: Place) -> bool:
+        if place.audience == "direct":
+            return True
+        return bool(place.thread and await self._service.db.read(sessions.get, session_id(place)))
+
+    async def receive(
+        self, message: Message, *, agent: str = "", fetched: bool = False
+    ) -> Turn | None:
+        """Store a message and set its turn going. Returns the turn if the message was new.
+
+        `agent` answers this one message. `fetched` says that it was read from the platform's
+        history, where even an edited message may be new to us.
+        """
+        service = self._service
+        text = message.text + "".join(f"\n[attached: {f.name}]" for f in message.attachments)
+        if not text.strip() and message.mentioned:
+            text = "(mentions you)" if message.place.thread not in ("", message.id) else "help"
+        message = replace(message, text=service.redact(storable(text)).strip())
+        admitted = await service.db.write(_admit, message, service.config.limits, agent, fetched)
+        if admitted.rewritten:
+            service.background.start(service.db.scrub())
+        turn = admitted.turn
+        if turn and turn.pending:
+            # Nobody should wait in line to be refused, or to stop what the line waits for.
+            if turn.state == "done" or _is_stop(turn):
+                service.dispatcher.handle_now(turn.id)
+            else:
+                service.dispatcher.wake(turn.session)
+        return turn
+
+    async def deleted(self, platform: str, channel: str, message_id: str) -> None:
+        if await self._service.db.read(turns.of_message, platform, channel, message_id):
+            erased = await self._service.db.write(
+                erasing.erase_message, platform, channel, message_id
+            )
+            await self._service.dispatcher.drop(erased)
+
+
+def _admit(
+    tx: Transaction, message: Message, limits: LimitsConfig, agent: str, fetched: bool
+) -> _Admitted:
+    place, author = home_of(message), message.author
+    text = shorten(message.text, limits.message_chars) if limits.message_chars else message.text
+    if known := turns.of_message(tx, place.platform, place.channel, message.id):
+        edited = message.edited_at > known.edited_at and text != known.transcript.question
+        if edited and known.kind in ("question", "talk"):
+            erasing.rewrite(tx, known.id, text, message.edited_at)
+        return _Admitted(rewritten=edited)
+    if message.edited_at and not fetched:
+        return _Admitted()
+
+    served = not author.bot and not author.stranger
+    if not message.mentioned and not message.place.thread and place.audience != "direct":
+        return _Admitted()
+    addressed = served and (message.mentioned or place.audience == "direct")
+    session = _open(tx, message, place) if addressed else sessions.get(tx, session_id(place))
+    if session is None or message.sent_at <= session.reset_at or not text:
+        return _Admitted()
+
+    kind = _kind(message, session, addressed, fetched)
+    turn = Turn(
+        session=session.id,
+        platform=place.platform,
+        workspace=place.workspace,
+        channel=place.channel,
+        message_id=message.id,
+        author=author.id,
+        kind=kind,
+        transcript=Transcript(text, speaker=" ".join(storable(author.name).split())),
+        sent_at=message.sent_at,
+        edited_at=message.edited_at,
+        agent=agent,
+    )
+    if kind == "talk":
+        turn.state, turn.pending = "done", False
+    elif len(text) < len(message.text):
+        size = f"That message is over {limits.message_chars:,} characters. Send it in parts."
+        turn.transcript.question = shorten(text, 200)
+        end(turn, "limit", size)
+    elif not _is_stop(turn) and (refusal := _overload(tx, turn, limits)):
+        end(turn, "limit", refusal, retryable=True)
+    turns.add(tx, turn)
+    _update(tx, session, message, turn)
+
+    if kind == "question":
+        for waiting in turns.waiting_in(tx, session.id):
+            if waiting.author == author.id:
+                end(waiting, "stopped", "Declined, because a new message came first.")
+                turns.take_over(tx, waiting)
+    return _Admitted(turn)
+
+
+def _open(tx: Transaction, message: Message, place: Place) -> Session:
+    if place != message.place:
+        # After an outage we look for missed mentions in the channels where we have been asked.
+        channel = open_session(tx, message.place, message.sent_at)
+        latest = max(channel.last_message_at, message.sent_at)
+        sessions.change(tx, channel.id, last_message_at=latest)
+    # A thread that this message starts is empty, unless the message was slow to reach us.
+    empty = place.thread == message.id and time.time() - message.sent_at < 5
+    return open_session(tx, place, message.sent_at, asker=message.author.id, empty=empty)
+
+
+def _kind(
+    message: Message, session: Session, addressed: bool, fetched: bool
+) -> Literal["question", "command", "talk"]:
+    if fetched and message.sent_at < session.started_at - (sessions.OVERLAP if addressed else 0):
+        return "talk"
+    if not addressed and (message.author.id != session.asker or message.addresses_other):
+        return "talk"
+    command = typed_command(message.text)
+    # Without a mention, "use python" or "list" may well be meant for the agent.
+    return "command" if command and (addressed or command == STOP) else "question"
+
+
+def _is_stop(turn: Turn) -> bool:
+    return turn.kind == "command" and typed_command(turn.transcript.question) == STOP
+
+
+def _overload(tx: Transaction, turn: Turn, limits: LimitsConfig) -> str:
+    in_thread, in_all, last_minute = turns.pressure(tx, turn)
+    # The operator's own scripts are only slowed if the operator says so.
+    paced = turn.workspace != LOCAL or "user_turns_per_minute" in limits.model_fields_set
+    if paced and 0 < limits.user_turns_per_minute <= last_minute:
+        return f"You can ask {limits.user_turns_per_minute} questions a minute. Try again shortly."
+    if 0 < limits.queued_per_thread <= in_thread:
+        return f"{in_thread} messages are already waiting here. Try again when they are answered."
+    if 0 < limits.queued_in_all <= in_all:
+        return "I have too many questions waiting. Try again in a few minutes."
+    return ""
+
+
+def _update(tx: Transaction, session: Session, message: Message, turn: Turn) -> None:
+    author = message.author
+    aside = message.addresses_other and not message.mentioned
+    joined = aside or (author.id != session.asker and not author.bot)
+    sessions.change(
+        tx,
+        session.id,
+        asker="" if joined else session.asker,
+        last_message_at=max(session.last_message_at, turn.sent_at),
+    )

@@ -1,0 +1,81 @@
+"""Spends the platforms' rate limits. Answers wait their turn; drafts only use what is spare."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from time import monotonic
+
+from bot.platform import Rate
+
+
+@dataclass(slots=True)
+class _Window:
+    expiries: deque[float] = field(default_factory=deque)
+    """When each recent call stops counting."""
+    promised: int = 0
+    """Calls that are waiting, or set aside for the last edit of a draft."""
+    held_until: float = 0.0
+    line: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._windows: dict[str, _Window] = {}
+
+    def spare(self, rate: Rate) -> int:
+        window = self._window(rate)
+        if window.held_until > monotonic():
+            return 0
+        return rate.count - len(window.expiries) - window.promised
+
+    def take(self, rate: Rate | None) -> bool:
+        """Spend a call if one is spare."""
+        if rate and self.spare(rate) <= 0:
+            return False
+        if rate:
+            self._window(rate).expiries.append(monotonic() + rate.seconds)
+        return True
+
+    async def wait_for(self, rate: Rate | None) -> None:
+        """Spend a call as soon as the limit allows, ahead of everything that can do without."""
+        if rate is None:
+            return
+        window = self._window(rate)
+        window.promised += 1
+        try:
+            async with window.line:
+                while (wait := self._free_at(rate) - monotonic()) > 0:
+                    await asyncio.sleep(wait)
+                window.expiries.append(monotonic() + rate.seconds)
+        finally:
+            window.promised -= 1
+
+    def promise(self, rate: Rate | None, calls: int) -> None:
+        """Set calls aside, or with a negative number give them back."""
+        if rate:
+            self._window(rate).promised += calls
+
+    def hold(self, rate: Rate | None, seconds: float) -> None:
+        """The platform said to wait, which goes for every call that shares the rate."""
+        if rate:
+            self._window(rate).held_until = monotonic() + seconds
+
+    def tidy(self) -> None:
+        now = monotonic()
+        self._windows = {
+            key: window
+            for key, window in self._windows.items()
+            if window.promised or max((window.held_until, *window.expiries)) > now
+        }
+
+    def _free_at(self, rate: Rate) -> float:
+        window = self._window(rate)
+        full = len(window.expiries) >= rate.count
+        return max(window.held_until, window.expiries[0] if full else 0)
+
+    def _window(self, rate: Rate) -> _Window:
+        window = self._windows.get(rate.key) or self._windows.setdefault(rate.key, _Window())
+        now = monotonic()
+        while window.expiries and window.expiries[0] <= now:
+            window.expiries.popleft()
+        return window

@@ -1,0 +1,116 @@
+"""Sending the difference between what a turn should show and what it shows, exactly once."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+from agents.text import one_line
+from bot.events import Place
+from bot.platform import MessageGone, Operation, Platform, PlatformError, Throttled, Unavailable
+from bot.ui import Post
+from storage import turns
+from storage.tables import Posted, Turn
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+
+class Busy(Exception):
+    """No call is spare just now."""
+
+
+class Poster:
+    def __init__(self, service: Service, platform: Platform, place: Place, turn: Turn) -> None:
+        self._service = service
+        self._platform = platform
+        self._place = place
+        self._turn_id = turn.id
+        self._since = turn.sent_at - 1
+        self._title = one_line(turn.transcript.question, 80) or "Agent"
+        self._thread_is_open = turn.message_id != place.thread
+        self._posted: dict[str, Posted] | None = None
+        self._shown: dict[str, Post] = {}
+        """Only what is certain: after a restart or a failed call, a post is sent again."""
+        self._wait = True
+
+    async def show(self, wanted: dict[str, Post], *, wait: bool) -> None:
+        """Safe to call again after any failure. Without `wait`, it raises `Busy` instead."""
+        self._wait = wait
+        if self._posted is None:
+            self._posted = await self._service.db.read(turns.posts, self._turn_id)
+        posted = self._posted
+        for name, post in wanted.items():
+            if self._shown.get(name) != post:
+                self._shown.pop(name, None)
+                await self._send(posted, name, post)
+                self._shown[name] = post
+        for name in [name for name in posted if name not in wanted]:
+            self._shown.pop(name, None)
+            await self._take_down(posted[name])
+            del posted[name]
+            await self._save(posted)
+
+    async def open_thread(self) -> None:
+        if not self._thread_is_open:
+            await self._platform.open_thread(self._place, self._title)
+            self._thread_is_open = True
+
+    async def _send(self, posted: dict[str, Posted], name: str, post: Post) -> None:
+        ours = posted.get(name)
+        if ours and await self._find(ours):
+            try:
+                await self._edit(ours, post)
+                return
+            except MessageGone:
+                posted[f"stale-{ours.key}"], ours = posted.pop(name), None
+        await self.open_thread()
+        async with self._spending("post"):
+            if ours is None:
+                # Stored first: after a crash or a lost reply we look for it before we post again.
+                ours = posted[name] = Posted(secrets.token_hex(10))
+                await self._save(posted)
+            ours.id = await self._platform.post(self._place, post, ours.key)
+        await self._save(posted)
+
+    async def _edit(self, ours: Posted, post: Post) -> None:
+        if ours.id and not post.file:
+            async with self._spending("edit"):
+                await self._platform.edit(self._place, ours.id, post, ours.key)
+
+    async def _take_down(self, ours: Posted) -> None:
+        if await self._find(ours) and ours.id:
+            with suppress(MessageGone):
+                async with self._spending("delete"):
+                    await self._platform.delete(self._place, ours.id)
+
+    async def _find(self, ours: Posted) -> bool:
+        if ours.id is None:
+            try:
+                async with self._spending("read"):
+                    ours.id = await self._platform.find(self._place, ours.key, self._since)
+            except PlatformError as error:
+                # Where we may not read at all, a second answer is better than none.
+                if isinstance(error, Unavailable):
+                    raise
+            if ours.id and self._posted:
+                await self._save(self._posted)
+        return ours.id is not None
+
+    async def _save(self, posted: dict[str, Posted]) -> None:
+        await self._service.db.write(turns.save_posts, self._turn_id, posted)
+
+    @asynccontextmanager
+    async def _spending(self, operation: Operation) -> AsyncIterator[None]:
+        pacer, rate = self._service.pacer, self._platform.rate(operation, self._place)
+        if self._wait:
+            await pacer.wait_for(rate)
+        elif not pacer.take(rate):
+            raise Busy
+        try:
+            yield
+        except Throttled as error:
+            pacer.hold(rate, error.retry_after)
+            raise

@@ -1,0 +1,127 @@
+"""One turn, from its claim to its outcome. It is the journal that the run loop writes to."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agents.context import Journal
+from agents.errors import ThreadshotError
+from agents.loop import finished, run
+from bot import logs
+from bot.choosing import choose_agent
+from bot.commands import answer_typed_command
+from bot.endings import end
+from bot.events import Person
+from bot.history import History
+from bot.platform import PlatformError
+from bot.sessions import place_of
+from storage import turns
+from storage.tables import Session, Turn
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+STALE_SECONDS = 3_600
+
+
+class Runner(Journal):
+    SUSPECT_TRIES = 3
+    MOST_TRIES = 6
+
+    def __init__(self, service: Service, session: Session, turn: Turn) -> None:
+        self.turn = turn
+        self.ended = asyncio.Event()
+        self._service = service
+        self._session = session
+        self._delivery = service.courier.show(session, turn)
+        self._task = asyncio.create_task(self._attempt())
+        self._stop_note = ""
+        self._results = self._count_results()
+
+    async def run(self) -> bool:
+        """Bring the turn to rest and store it. False if it is no longer ours to show."""
+        turn = self.turn
+        if not await finished(self._task):
+            end(turn, "stopped", self._stop_note)
+        turn.state = "waiting" if turn.transcript.outcome == "waiting" else "done"
+        turn.changed_at, turn.tries = time.time(), 0
+        return await self._service.db.write(turns.save, turn)
+
+    def stop(self, note: str) -> bool:
+        self._stop_note = note
+        return self.turn.kind != "command" and self._task.cancel()
+
+    async def save(self) -> None:
+        if (results := self._count_results()) > self._results:
+            self._results, self.turn.tries = results, 1
+        self._delivery.progress()
+        if not await self._service.db.write(turns.save, self.turn):
+            self._task.cancel()  # It was erased or taken over, so no further call may run.
+            raise asyncio.CancelledError
+
+    def writing(self, draft: Callable[[], str]) -> None:
+        self._delivery.progress(draft=draft)
+
+    def queued(self, place: int) -> None:
+        self._delivery.progress(place=place)
+
+    async def _attempt(self) -> None:
+        turn = self.turn
+        logs.turn_id.set(turn.id)
+        try:
+            if time.time() - max(turn.sent_at, turn.asked_again_at) > STALE_SECONDS:
+                late = "I was away when this was asked. Retry if you still want an answer."
+                end(turn, "failed", late, retryable=True)
+            elif turn.tries < self.SUSPECT_TRIES:
+                await self._answer()
+            else:
+                await self._answer_alone()
+        except ThreadshotError as error:
+            log.error("%s", error)
+            end(turn, "failed", self._service.redact(str(error)), retryable=True)
+        except Exception:
+            log.exception("The turn failed")
+            end(turn, "failed", f"Something went wrong on our side ({turn.id}).", retryable=True)
+
+    async def _answer_alone(self) -> None:
+        """The process keeps dying. Running one suspect at a time shows which is to blame."""
+        async with self._service.dispatcher.quarantine:
+            if self.turn.tries >= self.MOST_TRIES:
+                raise ThreadshotError("I gave up on this: the service went down each time I tried.")
+            self.turn.tries += 1
+            await self.save()
+            await self._answer()
+
+    async def _answer(self) -> None:
+        service, session, turn = self._service, self._session, self.turn
+        place, person = place_of(session), await self._asker()
+        if turn.kind == "command":
+            await answer_typed_command(service, place, person, turn)
+            return
+        agent = await choose_agent(service, session, turn, person)
+        context = replace(service.context(place, person, agent), journal=self)
+        history = History(service, session, agent, context)
+        await run(agent, turn.transcript, context, await history.before(turn))
+        history.compact_soon(turn)
+        # A limit that struck before anything was done is a budget, which time refills.
+        nothing_yet = not (turn.transcript.steps or turn.transcript.answer)
+        outcome = turn.transcript.outcome
+        turn.retryable = outcome == "failed" or (outcome == "limit" and nothing_yet)
+
+    async def _asker(self) -> Person:
+        turn = self.turn
+        try:
+            return await self._service.platforms[turn.platform].person(turn.workspace, turn.author)
+        except PlatformError:
+            # They were admitted, so they are answered, but with the fewest rights.
+            return Person(turn.author, turn.transcript.speaker, guest=True)
+
+    def _count_results(self) -> int:
+        return sum(step.result is not None for _, step in self.turn.transcript.walk())

@@ -1,0 +1,170 @@
+"""The parts of the service, put together. Adapters know it as their `Listener`."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from agents import sandbox
+from agents.agent import Agent
+from agents.context import Asker, Context, Directory
+from agents.embeddings import embedder
+from agents.errors import ThreadshotError
+from agents.models.base import Model
+from agents.models.settings import connect
+from agents.routing import Router
+from agents.text import did_you_mean
+from bot import commands
+from bot.catchup import sweep
+from bot.choosing import AUTO
+from bot.config import Config, ConfigError
+from bot.delivery import Courier
+from bot.dispatcher import DRAIN_SECONDS, Dispatcher
+from bot.events import Message, Person, Place, Request
+from bot.housekeeping import keep_house
+from bot.inbox import Inbox
+from bot.pacer import Pacer
+from bot.platform import Platform
+from bot.redaction import Redactor
+from bot.registry import Registry
+from bot.spend import Allowance, Ledger
+from bot.tasks import Tasks
+from bot.ui import Option, Signature
+from bot.userdata import StoredUserStore
+from storage import sessions, settings, turns
+from storage.database import Database
+from storage.versions import EVERYWHERE
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, config: Config, platforms: Sequence[Platform]) -> None:
+        self.config = config
+        self.platforms = {platform.name: platform for platform in platforms}
+        self.model, self.models = connect_models(config)
+        self.embedder = embedder(config.embeddings, config.env)
+        self.router = Router(self.embedder)
+        self.redact = Redactor(config)
+        self.db = Database(config.database)
+        self.registry = Registry(config, self.db)
+        self.ledger = Ledger(self.db, config.limits)
+        self.pacer = Pacer()
+        self.inbox = Inbox(self)
+        self.dispatcher = Dispatcher(self)
+        self.courier = Courier(self)
+        self.background = Tasks()
+        self.connections: Counter[str] = Counter()
+        """How often each platform has connected."""
+
+    async def start(self) -> None:
+        """Connect the platforms, and take up the work that the last process left on them."""
+        agents = await self.registry.agents(EVERYWHERE)
+        for problem in self.registry.problems:
+            log.error("%s", problem)
+        default = self.config.agents.default.casefold()
+        if default != AUTO and default not in agents:
+            hint = did_you_mean(default, agents) or " Name one that loads, or `auto`."
+            raise ConfigError(f"`agents.default` is `{default}`, which is no agent.{hint}")
+
+        durable = [name for name, platform in self.platforms.items() if platform.durable]
+        self.db.write(sessions.mark_unread, durable)
+        unfinished = await self.db.write(turns.recover, durable)
+        await asyncio.gather(*(platform.start(self) for platform in self.platforms.values()))
+        for session_id in unfinished:
+            self.dispatcher.wake(session_id)
+        self.background.start(keep_house(self))
+
+    async def warm_up(self) -> None:
+        """Load what the first question would otherwise wait for."""
+        await self.model.start()
+        agents = await self.registry.agents(EVERYWHERE)
+        if self.config.agents.default.casefold() == AUTO and len(agents) > 1:
+            try:
+                await self.router.prepare(list(agents.values()))
+            except ThreadshotError as error:
+                log.warning("Not routing: %s", error)
+
+    async def close(self, drain_seconds: float = DRAIN_SECONDS) -> None:
+        await self.dispatcher.drain(drain_seconds)
+        await self.courier.tasks.cancel()
+        await self.background.cancel()
+        await asyncio.gather(
+            *(platform.close() for platform in self.platforms.values()),
+            *(model.close() for model in (self.model, *self.models.values())),
+            self.embedder.close(),
+            sandbox.close(),
+        )
+        await self.db.close()
+
+    def context(self, place: Place, person: Person, agent: Agent) -> Context:
+        """What an agent is given when it runs for this person, here."""
+        return Context(
+            self.model,
+            self.models,
+            asker=Asker(person.id, person.name, person.timezone),
+            limits=self.config.limits.of_a_run(),
+            budget=Allowance(self.ledger, place.workspace, place.channel, person.id, agent.name),
+            store=StoredUserStore(self.db, place.workspace),
+            directory=_Colleagues(self, place),
+            redact=self.redact,
+        )
+
+    # What adapters call.
+
+    async def follows(self, place: Place) -> bool:
+        return await self.inbox.follows(place)
+
+    async def receive(self, message: Message) -> None:
+        await self.inbox.receive(message)
+
+    async def deleted(self, platform: str, channel: str, message_id: str) -> None:
+        await self.inbox.deleted(platform, channel, message_id)
+
+    async def act(self, request: Request) -> None:
+        await commands.act(self, request)
+
+    async def suggest(self, place: Place, person: Person, typed: str) -> Sequence[Option]:
+        return commands.options(await self.registry.agents(place.workspace), typed)
+
+    def signatures(self) -> Sequence[Signature]:
+        return commands.signatures()
+
+    async def choose_workspace(self, person: str, among: Sequence[str]) -> str | None:
+        chosen = await self.db.read(settings.applying, EVERYWHERE, "workspace", person=person)
+        return next((workspace for workspace in chosen if workspace in among), None)
+
+    async def remember_workspace(self, person: str, workspace: str) -> None:
+        await self.db.write(settings.put, EVERYWHERE, "workspace", workspace, person=person)
+
+    def reconnected(self, platform: str) -> None:
+        self.connections[platform] += 1
+        marked = self.db.write(sessions.mark_unread, [platform])
+        self.background.start(sweep(self, platform, marked))
+
+
+class _Colleagues(Directory):
+    def __init__(self, service: Service, place: Place) -> None:
+        self._service = service
+        self._place = place
+
+    async def agents(self) -> Mapping[str, Agent]:
+        return await self._service.registry.agents(self._place.workspace)
+
+    async def search(self, question: str, count: int) -> list[Agent]:
+        agents = await self.agents()
+        if len(agents) <= count:
+            return list(agents.values())
+        matches = await self._service.router.rank(question, list(agents.values()))
+        return [agents[match.name] for match in matches[:count]]
+
+
+def connect_models(config: Config) -> tuple[Model, dict[str, Model]]:
+    """The main model, and the further ones by name."""
+    main = connect(config.model, config.env)
+    named = {name: connect(each, config.env, main=False) for name, each in config.models.items()}
+    for model, each in zip(
+        (main, *named.values()), (config.model, *config.models.values()), strict=True
+    ):
+        model.fallback = named[each.fallback] if each.fallback else None
+    return main, named

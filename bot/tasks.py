@@ -1,0 +1,39 @@
+"""Background tasks that are not forgotten: their faults are logged, and they end with us."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self._running: dict[object, asyncio.Task[Any]] = {}
+
+    def start(self, work: Coroutine[Any, Any, Any], key: str | None = None) -> None:
+        """With a `key`, do nothing while a task with that key is running."""
+        if key in self._running:
+            work.close()
+            return
+        task = self._running[key or work] = asyncio.create_task(work)
+        task.add_done_callback(partial(self._ended, key or work))
+
+    async def wait(self, seconds: float | None = None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._running:
+                    await asyncio.wait(self._running.values())
+
+    async def cancel(self) -> None:
+        for task in self._running.values():
+            task.cancel()
+        await self.wait(5)
+
+    def _ended(self, key: object, task: asyncio.Task[Any]) -> None:
+        del self._running[key]
+        if not task.cancelled() and (error := task.exception()):
+            log.error("A background task failed", exc_info=error)

@@ -1,0 +1,83 @@
+"""Erasing what people wrote, and all that was derived from it."""
+
+from sqlalchemy import ColumnElement, Connection, exists, select
+
+from agents.transcript import Transcript
+from storage.sessions import sessions
+from storage.tables import TABLES
+from storage.turns import turns
+
+
+def erase_message(
+    connection: Connection, platform: str, channel: str, message: str
+) -> dict[str, bool]:
+    return _erase(
+        connection,
+        (turns.c.platform == platform)
+        & (turns.c.channel == channel)
+        & (turns.c.message_id == message),
+    )
+
+
+def erase_session(connection: Connection, session: str) -> dict[str, bool]:
+    return _erase(connection, turns.c.session == session)
+
+
+def erase_person(connection: Connection, workspace: str, person: str) -> dict[str, bool]:
+    for table in (TABLES["user_data"], TABLES["form"], TABLES["setting"]):
+        connection.execute(
+            table.delete().where(table.c.workspace == workspace, table.c.person == person)
+        )
+    return _erase(connection, (turns.c.workspace == workspace) & (turns.c.author == person))
+
+
+def erase_older(connection: Connection, before: float) -> int:
+    """Drop, rows and all, what is past the retention period."""
+    old = turns.c.sent_at < before
+    drop_summaries(connection, old)
+    touched = sessions.c.id.in_(select(turns.c.session).where(old))
+    # Nothing from before a reset is ever read from the platform again.
+    connection.execute(
+        sessions.update().where(touched, sessions.c.reset_at < before).values(reset_at=before)
+    )
+    dropped = connection.execute(turns.delete().where(old)).rowcount
+    empty = ~exists().where(turns.c.session == sessions.c.id)
+    connection.execute(sessions.delete().where(sessions.c.last_message_at < before, empty))
+    return dropped
+
+
+def drop_summaries(connection: Connection, of_turns: ColumnElement[bool]) -> None:
+    """The turns that a dropped summary covered are summarized afresh when next needed."""
+    covering = (
+        select(turns.c.session)
+        .join(other := sessions.alias(), other.c.id == turns.c.session)
+        .where(of_turns, turns.c.sent_at <= other.c.summary_until)
+    )
+    connection.execute(
+        sessions.update().where(sessions.c.id.in_(covering)).values(summary="", summary_until=0)
+    )
+
+
+def rewrite(connection: Connection, turn_id: str, text: str, edited_at: float) -> None:
+    """Apply an edit, so that the old wording is gone too."""
+    this = turns.c.id == turn_id
+    drop_summaries(connection, this)
+    connection.execute(turns.update().where(this).values(question=text, edited_at=edited_at))
+
+
+def _erase(connection: Connection, which: ColumnElement[bool]) -> dict[str, bool]:
+    """Says of each turn whether it is pending, as an unfinished one is until its draft is down."""
+    which &= turns.c.kind != "erased"
+    drop_summaries(connection, which)
+    blank = turns.update().values(
+        kind="erased",
+        question="",
+        transcript=Transcript(""),
+        controls=[],
+        pending=turns.c.pending | (turns.c.state != "done"),
+        state="done",
+        retryable=False,
+        epoch=turns.c.epoch + 1,
+    )
+    erased = connection.execute(blank.where(which).returning(turns.c.id, turns.c.pending))
+    return dict(erased.all())

@@ -1,0 +1,34 @@
+"""Queries on what is kept for one person: their storage with each agent, and half-done forms."""
+
+import time
+
+from sqlalchemy import Connection, select
+
+from storage.database import upsert
+from storage.tables import TABLES, new_id
+
+user_data = TABLES["user_data"]
+forms = TABLES["form"]
+
+
+def data(connection: Connection, /, **key: str) -> str:
+    return connection.scalar(select(user_data.c.data).filter_by(**key)) or "{}"
+
+
+def save_data(connection: Connection, /, data: str, **key: str) -> None:
+    connection.execute(upsert(user_data, replace=["data"]), key | {"data": data})
+
+
+def keep_form(connection: Connection, workspace: str, person: str, form: str) -> str:
+    row = {"id": new_id(), "workspace": workspace, "person": person, "form": form}
+    connection.execute(forms.insert().values(**row, created_at=time.time()))
+    return row["id"]
+
+
+def form(connection: Connection, workspace: str, person: str, form_id: str) -> str | None:
+    theirs = select(forms.c.form).filter_by(id=form_id, workspace=workspace, person=person)
+    return connection.scalars(theirs).first()
+
+
+def drop_forms(connection: Connection, before: float) -> None:
+    connection.execute(forms.delete().where(forms.c.created_at < before))

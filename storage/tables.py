@@ -1,0 +1,196 @@
+"""The tables. A plain model is what callers handle; its `…Row` twin only adds keys and indexes."""
+
+import secrets
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, Dialect, Index, String, Text, TypeDecorator, UniqueConstraint, text
+from sqlmodel import Field, SQLModel
+
+from agents.transcript import Transcript
+
+_TRANSCRIPT = TypeAdapter(Transcript)
+
+
+def new_id() -> str:
+    """20 characters that sort by time, which keeps inserts at the end of an index."""
+    return f"{time.time_ns() // 1_000_000:011x}{secrets.randbits(36):09x}"
+
+
+class TranscriptJson(TypeDecorator[Transcript]):
+    """All but the question, which has its own column because its author can edit it meanwhile."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Transcript | None, dialect: Dialect) -> str:
+        assert value
+        return _TRANSCRIPT.dump_json(replace(value, question=""), exclude_defaults=True).decode()
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Transcript:
+        return _TRANSCRIPT.validate_json(value)
+
+
+class Session(SQLModel):
+    """A thread, a person's direct messages, or the top level of a channel where we were asked."""
+
+    id: str = Field(primary_key=True)
+    platform: str
+    workspace: str
+    channel: str
+    thread: str
+    audience: Literal["public", "private", "direct"] = Field(sa_type=String)
+    asker: str = ""
+    """Whose follow-ups need no mention. Nobody's, once the thread has become a group's."""
+    agent: str = ""
+    routed: bool = False
+    """Whether the router chose the agent, and so may choose again."""
+    started_at: float
+    """What was said before this is read, but never answered."""
+    last_message_at: float
+    unread_since: float | None = None
+    """Set while the platform may hold messages that we have not seen."""
+    reset_at: float = 0
+    summary: str = ""
+    summary_until: float = 0
+    """The summary covers the messages sent after `reset_at`, up to this time."""
+
+
+class SessionRow(Session, table=True):
+    __tablename__ = "session"
+    __table_args__ = (Index("session_recent", "platform", "last_message_at"),)
+
+
+class Turn(SQLModel):
+    """One message that we were sent, and all that came of it."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    session: str
+    platform: str
+    workspace: str
+    channel: str
+    message_id: str
+    author: str
+    kind: Literal["question", "command", "talk", "erased"] = Field(sa_type=String)
+    """An erased turn stays as an empty row, so that its event is still known when it repeats."""
+    transcript: Transcript = Field(sa_type=TranscriptJson)
+    controls: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    """The buttons and menus under a command's reply."""
+    sent_at: float
+    edited_at: float = 0
+    asked_again_at: float = 0
+    """When it was last retried or approved."""
+    changed_at: float = Field(default_factory=time.time)
+    """When it last came to rest."""
+    state: Literal["queued", "running", "waiting", "done"] = Field(default="queued", sa_type=String)
+    pending: bool = True
+    """Whether it still has to be run or shown."""
+    epoch: int = 0
+    """Raised by whoever takes the turn over, which voids the writes of the one who had it."""
+    tries: int = 0
+    """Starts since it last made progress."""
+    agent: str = ""
+    agent_version: int = 0
+    routed: bool = False
+    retryable: bool = False
+    delivery_error: str = ""
+
+
+class TurnRow(Turn, table=True):
+    __tablename__ = "turn"
+    __table_args__ = (
+        UniqueConstraint("platform", "channel", "message_id", name="turn_message"),
+        Index("turn_history", "session", "sent_at"),
+        Index("turn_author", "workspace", "author", "sent_at"),
+        Index("turn_pending", "session", "sent_at", sqlite_where=text("pending = 1")),
+        Index("turn_waiting", "changed_at", sqlite_where=text("state = 'waiting'")),
+    )
+
+    question: str
+    posts: dict[str, Any] = Field(sa_type=JSON)
+
+
+@dataclass(slots=True)
+class Posted:
+    """A message of ours. It is stored before it is sent, with no id."""
+
+    key: str
+    id: str | None = None
+
+
+class AgentRow(SQLModel, table=True):
+    """An agent that was registered, as opposed to one that a file holds."""
+
+    __tablename__ = "agent"
+
+    workspace: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    version: int
+    removed: bool
+    changed_at: float
+
+
+class AgentVersionRow(SQLModel, table=True):
+    __tablename__ = "agent_version"
+
+    workspace: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    version: int = Field(primary_key=True)
+    source: str
+    author: str
+    created_at: float
+
+
+class SettingRow(SQLModel, table=True):
+    """A choice made in chat. An empty `channel` or `person` means all of them."""
+
+    __tablename__ = "setting"
+
+    workspace: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    channel: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+    value: Any = Field(sa_type=JSON)
+
+
+class SpendRow(SQLModel, table=True):
+    """Tokens by day. Apart from turns, so that erasing those does not refill a budget."""
+
+    __tablename__ = "spend"
+
+    workspace: str = Field(primary_key=True)
+    day: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+    channel: str = Field(primary_key=True)
+    agent: str = Field(primary_key=True)
+    model: str = Field(primary_key=True)
+    input_tokens: int
+    output_tokens: int
+
+
+class UserDataRow(SQLModel, table=True):
+    """One person's `UserStorage` with one agent."""
+
+    __tablename__ = "user_data"
+
+    workspace: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+    agent: str = Field(primary_key=True)
+    data: str
+
+
+class FormRow(SQLModel, table=True):
+    """A form with what was typed into it, kept so that a button can open it again."""
+
+    __tablename__ = "form"
+
+    id: str = Field(primary_key=True)
+    workspace: str
+    person: str
+    form: str
+    created_at: float
+
+
+TABLES = SQLModel.metadata.tables

@@ -1,0 +1,161 @@
+"""Queries on turns: the inbox, the journal and what has been shown."""
+
+import time
+from collections.abc import Collection
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Executable, bindparam, func, literal_column, select, true
+
+from storage.tables import TABLES, Posted, Turn
+
+turns = TABLES["turn"]
+c = turns.c
+
+# SQLite uses a partial index only when the query spells out its condition.
+_PENDING = c.pending == true()
+_WAITING = c.state == literal_column("'waiting'")
+
+# Building a statement costs more than running it, so those that every turn needs are built once.
+_TURN = select(*(column for column in c if column.name != "posts"))
+_IN_SESSION = c.session == bindparam("session")
+_GET = _TURN.where(c.id == bindparam("id"))
+_OF_MESSAGE = _TURN.where(
+    *(c[name] == bindparam(name) for name in ("platform", "channel", "message_id"))
+)
+_NEXT = _TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.id).limit(1)
+_HISTORY = _TURN.where(
+    _IN_SESSION,
+    c.sent_at > bindparam("after"),
+    (c.kind == "question") | (c.kind == "talk"),
+    (c.state == "done") | _WAITING,
+).order_by(c.sent_at, c.id)
+_WAITING_IN = _TURN.where(_IN_SESSION, _WAITING)
+_COUNT = select(func.count()).select_from(turns)
+_LOAD = select(
+    _COUNT.where(_PENDING, _IN_SESSION).scalar_subquery(),
+    _COUNT.where(_PENDING).scalar_subquery(),
+    _COUNT.where(
+        c.workspace == bindparam("workspace"),
+        c.author == bindparam("author"),
+        c.sent_at.between(bindparam("since"), bindparam("until")),
+        c.kind != "talk",
+    ).scalar_subquery(),
+)
+_POSTS = select(c.posts).where(c.id == bindparam("id"))
+_ADD = turns.insert()
+_CHANGE = turns.update().where(c.id == bindparam("turn"))
+_CHANGE_IF_OURS = _CHANGE.where(c.epoch == bindparam("own_epoch"))
+_PROGRESS = (
+    *("transcript", "controls", "changed_at", "state", "pending", "tries"),
+    *("agent", "agent_version", "routed", "retryable", "asked_again_at"),
+)
+
+
+def load(connection: Connection, statement: Executable, **values: Any) -> list[Turn]:
+    found = []
+    for row in connection.execute(statement, values).mappings():
+        turn = Turn.model_construct(**row)
+        turn.transcript.question = row["question"]
+        found.append(turn)
+    return found
+
+
+def get(connection: Connection, turn_id: str) -> Turn | None:
+    return next(iter(load(connection, _GET, id=turn_id)), None)
+
+
+def of_message(connection: Connection, platform: str, channel: str, message_id: str) -> Turn | None:
+    found = load(connection, _OF_MESSAGE, platform=platform, channel=channel, message_id=message_id)
+    return next(iter(found), None)
+
+
+def add(connection: Connection, turn: Turn) -> None:
+    connection.execute(_ADD, {**vars(turn), "question": turn.transcript.question, "posts": {}})
+
+
+def change(connection: Connection, turn_id: str, **values: Any) -> None:
+    connection.execute(_CHANGE, {"turn": turn_id, **values})
+
+
+def save(connection: Connection, turn: Turn) -> bool:
+    """Store a turn's progress. False if someone else has taken it over."""
+    return _change_if_ours(connection, turn, {name: getattr(turn, name) for name in _PROGRESS})
+
+
+def take_over(connection: Connection, turn: Turn) -> None:
+    """Store a turn that was loaded in this transaction, and void anyone else's hold on it."""
+    turn.epoch += 1
+    turn.pending = True
+    turn.changed_at = time.time()
+    progress = {name: getattr(turn, name) for name in _PROGRESS}
+    change(connection, turn.id, epoch=turn.epoch, **progress)
+
+
+def next_pending(connection: Connection, session: str) -> Turn | None:
+    return next(iter(load(connection, _NEXT, session=session)), None)
+
+
+def history(connection: Connection, session: str, after: float) -> list[Turn]:
+    return load(connection, _HISTORY, session=session, after=after)
+
+
+def pressure(connection: Connection, turn: Turn) -> tuple[int, int, int]:
+    """The turns pending in its session, those pending anywhere, and its author's last minute's."""
+    scope = {"session": turn.session, "workspace": turn.workspace, "author": turn.author}
+    minute = {"since": turn.sent_at - 60, "until": turn.sent_at}
+    in_session, in_all, recent = connection.execute(_LOAD, scope | minute).one()
+    return in_session, in_all, recent
+
+
+def waiting_in(connection: Connection, session: str) -> list[Turn]:
+    return load(connection, _WAITING_IN, session=session)
+
+
+def waiting_since(connection: Connection, platforms: Collection[str], before: float) -> list[Turn]:
+    return load(connection, _TURN.where(_WAITING, c.changed_at < before, c.platform.in_(platforms)))
+
+
+def unfinished(connection: Connection, workspace: str, channel: str) -> list[Turn]:
+    """The questions in a channel, and its threads, that are queued, running or waiting."""
+    # The concatenation keeps SQLite on the small partial indexes, off the whole workspace.
+    here = _TURN.where(
+        c.workspace.concat("") == workspace, c.channel == channel, c.kind == "question"
+    )
+    busy = here.where(_PENDING, c.state.in_(("queued", "running")))
+    return load(connection, busy) + load(connection, here.where(_WAITING))
+
+
+def last_handled_at(connection: Connection, session: str) -> float:
+    handled = select(func.max(c.sent_at)).where(c.session == session, c.state != "queued")
+    return connection.scalar(handled) or 0.0
+
+
+def authors(connection: Connection, session: str) -> set[str]:
+    spoke = select(c.author).where(c.session == session, c.kind != "erased").distinct()
+    return set(connection.scalars(spoke))
+
+
+def recover(connection: Connection, platforms: Collection[str]) -> list[str]:
+    """Queue again what was running when the process ended. Returns the sessions with work to do."""
+    ours = (_PENDING, c.platform.in_(platforms))
+    connection.execute(turns.update().where(*ours, c.state == "running").values(state="queued"))
+    return list(connection.scalars(select(c.session).where(*ours).distinct()))
+
+
+def posts(connection: Connection, turn_id: str) -> dict[str, Posted]:
+    stored = connection.scalar(_POSTS, {"id": turn_id}) or {}
+    return {slot: Posted(**posted) for slot, posted in stored.items()}
+
+
+def save_posts(connection: Connection, turn_id: str, posts: dict[str, Posted]) -> None:
+    change(connection, turn_id, posts={slot: asdict(posted) for slot, posted in posts.items()})
+
+
+def mark_shown(connection: Connection, turn: Turn, error: str) -> None:
+    _change_if_ours(connection, turn, {"pending": False, "delivery_error": error})
+
+
+def _change_if_ours(connection: Connection, turn: Turn, values: dict[str, Any]) -> bool:
+    ours = {"turn": turn.id, "own_epoch": turn.epoch}
+    return connection.execute(_CHANGE_IF_OURS, ours | values).rowcount == 1

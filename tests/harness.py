@@ -1,0 +1,83 @@
+"""The real service, set up in a folder and pointed at fakes."""
+
+import sqlite3
+from contextlib import closing
+
+import tomlkit
+
+from bot.config import Config
+from bot.connections import configured_platforms
+from bot.service import Service
+from tests.fakes.chat import until
+
+
+class Bot:
+    """Change `settings`, or add agents' files, before `start` or `restart`."""
+
+    def __init__(self, folder, model, *chats):
+        self.folder, self.model, self.chat = folder, model, chats[0] if chats else None
+        self.settings = {
+            "model": {"base_url": model.url, "name": "fake", "dialect": "tools"},
+            "agents": {"default": "assistant", "paths": ["my-agents"]},
+            "limits": {"user_turns_per_minute": 0},
+            **{chat.name: chat.config for chat in chats},
+        }
+        self.env = {name: value for chat in chats for name, value in chat.env.items()}
+        self.paced = False
+        """Whether to keep to the platform's rates, which makes a test take real time."""
+        self.service = None
+        (folder / "my-agents").mkdir(exist_ok=True)
+
+    def add_file(self, name, source):
+        (self.folder / "my-agents" / name).write_text(source)
+
+    def write_config(self):
+        file = self.folder / "config.toml"
+        file.write_text(tomlkit.dumps(self.settings))
+        return file
+
+    async def start(self):
+        config = Config.load(self.write_config(), self.env)
+        platforms = configured_platforms(config)
+        for platform in platforms if not self.paced else ():
+            platform.rate = lambda operation, place: None
+        self.service = Service(config, platforms)
+        await self.service.start()
+        await until(lambda: self.chat is None or self.chat.sockets)
+
+    async def stop(self):
+        """With no time to drain: what is running is cut off where it stands."""
+        service, self.service = self.service, None
+        if service:
+            await service.close(drain_seconds=0)
+
+    async def restart(self):
+        await self.stop()
+        await self.start()
+
+    async def ask(self, text, where="general", person="alice", mention=True):
+        """Say something, and return the last post of its finished answer."""
+        message = await self.chat.say(person, text, where, mention=mention)
+        return await self.answer_to(message)
+
+    async def answer_to(self, message):
+        await self.handled(message)
+        direct = self.sql(
+            "SELECT 1 FROM session WHERE audience = 'direct' AND channel = ?", message.spot.channel
+        )
+        return self.chat.posts(message.spot if direct else message.thread)[-1]
+
+    async def handled(self, message):
+        done = "SELECT 1 FROM turn WHERE message_id = ? AND NOT pending"
+        await until(lambda: self.sql(done, message.id))
+
+    async def idle(self):
+        await until(lambda: not self.sql("SELECT 1 FROM turn WHERE pending"))
+
+    def sql(self, query, *values):
+        with closing(sqlite3.connect(self.folder / "bot.db")) as db, db:
+            return db.execute(query, values).fetchall()
+
+    def prompt(self, index=-1):
+        """All the text of a request to the model."""
+        return "\n".join(m.get("content") or "" for m in self.model.requests[index]["messages"])
