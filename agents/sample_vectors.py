@@ -56,8 +56,8 @@ BACKGROUND = (
 
 
 def unit(vectors: Vectors) -> Vectors:
-    lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / lengths.clip(1e-12)).astype(np.float32, copy=False)
+    units: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+    return units
 
 
 class SampleVectors:
