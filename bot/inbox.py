@@ -85,9 +85,9 @@ def _admit(
         return _Admitted()
 
     served = not author.bot and not author.stranger
-    if not message.mentioned and not message.place.thread and place.audience != "direct":
-        return _Admitted()
     addressed = served and (message.mentioned or place.audience == "direct")
+    if not addressed and not place.thread:
+        return _Admitted()
     session = _open(tx, message, place) if addressed else sessions.get(tx, session_id(place))
     if session is None or message.sent_at <= session.reset_at or not text:
         return _Admitted()

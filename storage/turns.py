@@ -23,13 +23,13 @@ _GET = _TURN.where(c.id == bindparam("id"))
 _OF_MESSAGE = _TURN.where(
     *(c[name] == bindparam(name) for name in ("platform", "channel", "message_id"))
 )
-_NEXT = _TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.id).limit(1)
+_NEXT = _TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.message_id).limit(1)
 _HISTORY = _TURN.where(
     _IN_SESSION,
     c.sent_at > bindparam("after"),
     (c.kind == "question") | (c.kind == "talk"),
     (c.state == "done") | _WAITING,
-).order_by(c.sent_at, c.id)
+).order_by(c.sent_at, c.message_id)
 _WAITING_IN = _TURN.where(_IN_SESSION, _WAITING)
 _COUNT = select(func.count()).select_from(turns)
 _LOAD = select(

@@ -84,7 +84,8 @@ async def _save_file(call: Call, editing: Agent | None, after: int) -> Reply:
 
 async def _publish(call: Call, source: str, file: str, editing: Agent | None, after: int) -> Reply:
     registry, workspace = call.service.registry, call.place.workspace
-    agent = await registry.check(workspace, source, editing.name if editing else "", file)
+    name = editing.name if editing else PurePath(file).stem
+    agent = await registry.check(workspace, source, name, file)
     if editing and agent.name != editing.name:
         raise Refusal(f"That file is for {code(agent.name)}, not for {code(editing.name)}.")
     await registry.publish(workspace, agent, call.person.id, after)
