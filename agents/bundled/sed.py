@@ -22,15 +22,26 @@ Q: Delete the header line with sed
 ```
 fruit
 apple
+pear
 ```
 Ask Func[sed]: request="Delete the header line"
-Func[sed] says: `sed 1d` gives `apple`. 4 of 5 samples agree.
-A: `sed 1d` gives `apple`. 4 of 5 samples agree.
+Func[sed] says: `sed 1d` gives
+```
+apple
+pear
+```
+4 of 5 samples agree.
+A: `sed 1d` gives
+```
+apple
+pear
+```
+4 of 5 samples agree.
 
 Q: Remove the digits from a1 b22. The result should be: a b
 Ask Func[sed]: request="Remove the digits" text="a1 b22" expected="a b"
-Func[sed] says: `sed 's/[0-9]//g'` gives `a b`, as expected.
-A: `sed 's/[0-9]//g'` gives `a b`, as expected.
+Func[sed] says: `sed 's/[0-9]//g'` gives `a b`. That is as expected.
+A: `sed 's/[0-9]//g'` gives `a b`. That is as expected.
 
 Q: replace colons with spaces: 10:45:07
 Ask Func[sed]: request="replace colons with spaces" text="10:45:07"
@@ -57,16 +68,16 @@ async def sed(context: Context, request: str, text: str = "", expected: str = ""
     if not vote.winner:
         return f"I found no command that I trust. {vote}"
     won = vote.winner.output
-    ending = ", as expected." if expected else f". {vote}"
-    if re.search(r"[\n`]|^\s|\s$|^$", won.output) or "`" in won.command.script:
-        verdict = "That is as expected." if expected else vote
-        return f"{_block(str(won.command))}\ngives\n{_block(won.output)}\n{verdict}"
-    return f"`{won.command}` gives `{won.output}`{ending}"
+    verdict = "That is as expected." if expected else vote
+    return f"{_code(str(won.command))}gives{_code(won.output, '.')}{verdict}".strip()
 
 
-def _block(text: str) -> str:
+def _code(text: str, stop: str = "") -> str:
+    """As Markdown code, with the space around it: a block, unless a span can show it exactly."""
+    if not re.search(r"[\n`]|^\s|\s$|^$", text):
+        return f" `{text}`{stop} "
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    return f"\n{fence}\n{text}\n{fence}\n"
 
 
 agent = CodeShotAgent(

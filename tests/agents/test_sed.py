@@ -120,7 +120,7 @@ async def test_without_gnu_sed_it_names_the_fix(monkeypatch, tmp_path):
     [
         ("a b", {"text": "a b", "expected": "guess"}, 3, "gives `x b`. 3 of 3 samples agree."),
         ("```\na\n a\n```", {}, 3, "gives\n```\nx\n x\n```\n3 of 3 samples agree."),
-        ("```a b``` to ```x b```", {}, 1, "`sed s/a/x/` gives `x b`, as expected."),
+        ("```a b``` to ```x b```", {}, 1, "`sed s/a/x/` gives `x b`. That is as expected."),
         ("edit it", {}, 0, "Ask the user for it."),
     ],
 )
