@@ -39,19 +39,21 @@ class Inbox:
         return bool(place.thread and await self._service.db.read(sessions.get, session_id(place)))
 
     async def receive(
-        self, message: Message, *, agent: str = "", fetched: bool = False
+        self, message: Message, *, agent: str = "", literal: bool = False, fetched: bool = False
     ) -> Turn | None:
         """Store a message and set its turn going. Returns the turn if the message was new.
 
-        `agent` answers this one message. `fetched` says that it was read from the platform's
-        history, where even an edited message may be new to us.
+        `agent` answers this one message, and a `literal` one is never a command. `fetched` says
+        that it was read from the platform's history, where even an edited one may be new to us.
         """
         service = self._service
         text = message.text + "".join(f"\n[attached: {f.name}]" for f in message.attachments)
         if not text.strip() and message.mentioned:
             text = "(mentions you)" if message.place.thread not in ("", message.id) else "help"
         message = replace(message, text=service.redact(storable(text)).strip())
-        admitted = await service.db.write(_admit, message, service.config.limits, agent, fetched)
+        admitted = await service.db.write(
+            _admit, message, service.config.limits, agent, literal, fetched
+        )
         if admitted.rewritten:
             service.background.start(service.db.scrub())
         turn = admitted.turn
@@ -72,7 +74,12 @@ class Inbox:
 
 
 def _admit(
-    tx: Transaction, message: Message, limits: LimitsConfig, agent: str, fetched: bool
+    tx: Transaction,
+    message: Message,
+    limits: LimitsConfig,
+    agent: str,
+    literal: bool,
+    fetched: bool,
 ) -> _Admitted:
     place, author = home_of(message), message.author
     text = shorten(message.text, limits.message_chars) if limits.message_chars else message.text
@@ -92,7 +99,7 @@ def _admit(
     if session is None or message.sent_at <= session.reset_at or not text:
         return _Admitted()
 
-    kind = _kind(message, session, addressed, fetched)
+    kind = "question" if literal else _kind(message, session, addressed, fetched)
     turn = Turn(
         session=session.id,
         platform=place.platform,

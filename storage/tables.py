@@ -1,5 +1,6 @@
 """The tables. A plain model is what callers handle; its `…Row` twin only adds keys and indexes."""
 
+import json
 import secrets
 import time
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import JSON, Dialect, Index, String, Text, TypeDecorator, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
+from agents.text import storable
 from agents.transcript import Transcript
 
 _TRANSCRIPT = TypeAdapter(Transcript)
@@ -27,10 +29,12 @@ class TranscriptJson(TypeDecorator[Transcript]):
 
     def process_bind_param(self, value: Transcript | None, dialect: Dialect) -> str:
         assert value
-        return _TRANSCRIPT.dump_json(replace(value, question=""), exclude_defaults=True).decode()
+        # pydantic's own JSON refuses lone surrogates and deep nesting, which arguments may hold.
+        plain = _TRANSCRIPT.dump_python(replace(value, question=""), exclude_defaults=True)
+        return storable(json.dumps(plain, ensure_ascii=False, separators=(",", ":")))
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Transcript:
-        return _TRANSCRIPT.validate_json(value)
+        return _TRANSCRIPT.validate_python(json.loads(value))
 
 
 class Session(SQLModel):

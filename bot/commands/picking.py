@@ -83,7 +83,7 @@ async def ask(call: Call, name: str, text: str) -> Reply:
     await service.pacer.wait_for(call.platform.rate("post", call.place))
     message_id = await call.platform.post(call.place, post, secrets.token_hex(10))
     message = Message(call.place, message_id, call.person, text, time.time(), mentioned=True)
-    await service.inbox.receive(message, agent=agent.name)
+    await service.inbox.receive(message, agent=agent.name, literal=True)
     return Reply(f"Asked **{escape(agent.name)}**.")
 
 
