@@ -1,0 +1,38 @@
+"""`threadshot serve`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bot.cli.base import importing, main, with_config
+from bot.terminal.text import inert
+
+if TYPE_CHECKING:
+    from bot.config import Config
+
+CONNECT = "To connect one, run `threadshot setup slack` or `threadshot setup discord`."
+
+
+@main.command()
+@with_config
+async def serve(config: Config) -> None:
+    """Answer in Slack and Discord."""
+    await run_service(config)
+
+
+async def run_service(config: Config) -> None:
+    with importing():
+        from bot.config import ConfigError
+        from bot.connections import configured_platforms
+        from bot.logs import log_to_stderr
+        from bot.redaction import Redactor
+
+        if not (platforms := configured_platforms(config)):
+            raise ConfigError(f"There is nothing to serve: no platform has its tokens. {CONNECT}")
+        from bot.cli.daemon import serve_until_stopped, sole_server
+        from bot.service import Service
+
+    redact = Redactor(config)
+    log_to_stderr(lambda line: inert(redact(line)), serving=True)
+    with sole_server(config.database):
+        await serve_until_stopped(Service(config, platforms))

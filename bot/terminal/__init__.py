@@ -1,0 +1,1 @@
+"""The terminal: a third platform, with the same turns, steps and commands."""
