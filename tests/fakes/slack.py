@@ -133,6 +133,25 @@ class FakeSlack(SlackServer, FakeChat):
         user = self._users.get(event.get("user"), {})
         await super().send_event(event, shared=user.get("team_id", TEAM) != TEAM)
 
+    # Slack also tells an app of its own posts and edits.
+
+    def _publish(self, spot, message):
+        seen = super()._publish(spot, message)
+        if self._live:
+            self._echo(self.send_event(_bare(seen) | self._about(seen) | {"event_ts": seen.id}))
+        return seen
+
+    def _chat_update(self, arguments):
+        before = _bare(seen := self._ours(arguments))
+        result = super()._chat_update(arguments)
+        change = {"message": _bare(seen), "previous_message": before}
+        self._echo(self._change(seen, "message_changed", **change))
+        return result
+
+    def _echo(self, sending):
+        self._tasks.add(task := asyncio.create_task(sending))
+        task.add_done_callback(self._tasks.discard)
+
     def _mentions(self, seen):
         if f"<@{BOT}>" not in seen.raw["text"] or seen.spot.channel.startswith("D"):
             return []
@@ -324,6 +343,10 @@ class FakeSlack(SlackServer, FakeChat):
             case _:
                 held = {"value": value or None}
         return {"type": kind, **held}
+
+
+def _bare(seen):
+    return {key: value for key, value in seen.raw.items() if key != "metadata"}
 
 
 def _brief(view):
