@@ -47,7 +47,7 @@ class Conversation:
 
     async def say(self, text: str, agent: str = "", *, literal: bool = False) -> Turn | None:
         message = Message(self.place, new_id(), self._terminal.user, text, time.time(), True)
-        return await self.service.inbox.receive(message, agent=agent)
+        return await self.service.inbox.receive(message, agent=agent, literal=literal)
 
     async def run(
         self, line: str, values: Mapping[str, str] | None = None, files: Sequence[Attachment] = ()
