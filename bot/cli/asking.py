@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -84,13 +85,12 @@ async def _questions(words: tuple[str, ...]) -> AsyncIterator[str]:
 
 async def _approve(step: Step) -> bool:
     from bot.steps import arguments
-    from bot.terminal.stdin import is_terminal, read_line
+    from bot.terminal.stdin import is_yes, prompt
 
-    if not is_terminal():
+    if not sys.stdin.isatty():
         tell(f"Declined {step.func}: there is no terminal to approve it on.")
         return False
-    tell(f"Run {step.func} with {arguments(step)}? [y/N]")
-    return (await read_line()).strip().casefold() in ("y", "yes")
+    return is_yes(await prompt(f"Run {step.func} with {arguments(step)}? [y/N] "))
 
 
 def _summary(turn: Turn) -> dict[str, Any]:

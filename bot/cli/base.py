@@ -5,11 +5,11 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -17,11 +17,14 @@ from bot.terminal.text import inert
 
 if TYPE_CHECKING:
     from bot.config import Config
+    from bot.platform import Finding
 
 Work = Callable[..., Coroutine[Any, Any, int | None]]
 
 INTERRUPTED = 130
 FILE = click.Path(path_type=Path)
+
+_redact: Callable[[str], str] = str
 
 
 def with_config(work: Work) -> Callable[..., None]:
@@ -32,31 +35,40 @@ def with_config(work: Work) -> Callable[..., None]:
     )
     @wraps(work)
     def command(config_file: Path | None, **arguments: Any) -> None:
-        sys.exit(run(work, config_file, **arguments))
+        run(work, config_file, **arguments)
 
     return command
 
 
-def run(work: Work, config_file: Path | None, **arguments: Any) -> int:
+def run(work: Work, config_file: Path | None, **arguments: Any) -> NoReturn:
     try:
-        with importing():
-            from agents.errors import ThreadshotError
-            from bot.config import Config
-            from bot.logs import log_to_stderr
-            from bot.redaction import Redactor
+        sys.exit(_status_of(work, config_file, arguments))
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
-        redact: Callable[[str], str] = str
-        try:
-            config = Config.load(config_file)
-            os.environ.update(config.env)  # For Python agents. What was set outside has won.
-            redact = Redactor(config)
-            log_to_stderr(lambda line: inert(redact(line)), serving=False)
-            return _in_a_loop(work(config, **arguments)) or 0
-        except ThreadshotError as error:
-            tell(redact(str(error)))
-            return 1
-    except (KeyboardInterrupt, click.Abort):
-        return INTERRUPTED
+
+def _status_of(work: Work, config_file: Path | None, arguments: dict[str, Any]) -> int:
+    global _redact
+    with importing():
+        from agents.errors import ThreadshotError
+        from bot.config import Config
+        from bot.logs import log_to_stderr
+        from bot.redaction import Redactor
+
+    try:
+        config = Config.load(config_file)
+        os.environ.update(config.env)  # For Python agents. What was set outside has won.
+        _redact = Redactor(config)
+        log_to_stderr(shown, serving=False)
+        return _in_a_loop(work(config, **arguments)) or 0
+    except BrokenPipeError:
+        raise  # click ends quietly.
+    except ThreadshotError as error:
+        tell(str(error))
+    except OSError as error:
+        where = f"Cannot use {error.filename}: " if error.filename else ""
+        tell(f"{where}{error.strerror or error}.")
+    return 1
 
 
 def _in_a_loop(work: Coroutine[Any, Any, int | None]) -> int | None:
@@ -78,14 +90,32 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
+def shown(text: str) -> str:
+    """Fit to print: without secrets or escape sequences."""
+    return inert(_redact(text))
+
+
 def say(text: str = "") -> None:
     """A command's output."""
-    click.echo(inert(text))
+    click.echo(shown(text))
 
 
 def tell(text: str) -> None:
     """Progress and faults, which stay out of a pipe."""
-    click.echo(inert(text), err=True)
+    click.echo(shown(text), err=True)
+
+
+def report(findings: Iterable[Finding]) -> bool:
+    """Print each with its fix. Returns whether any is a failure."""
+    failed = False
+    for each in findings:
+        mark = "ok" if not each.fix else "warn" if each.warning else "FAIL"
+        colour = {"ok": "green", "warn": "yellow", "FAIL": "red"}[mark]
+        click.echo(click.style(f"{mark:6}", fg=colour) + shown(each.text))
+        if each.fix:
+            say(f"{'':6}{each.fix}")
+        failed |= mark == "FAIL"
+    return failed
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -98,16 +128,18 @@ def main(context: click.Context, config_file: Path | None) -> None:
     With no command, it serves the platforms that have tokens, or else chats in the terminal.
     """
     if context.invoked_subcommand is None:
-        sys.exit(run(_serve_or_chat, config_file))
+        run(_serve_or_chat, config_file)
     if config_file:
         raise click.UsageError("Put --config after the command's name.")
 
 
 async def _serve_or_chat(config: Config) -> None:
+    from bot.cli.chatting import run_chat
     from bot.cli.serving import CONNECT, run_service
     from bot.connections import DISCORD_TOKEN, SLACK_TOKENS
 
     if any(map(config.env.get, (*SLACK_TOKENS, DISCORD_TOKEN))):
         await run_service(config)
     else:
-        tell(CONNECT)
+        tell(f"No platform is connected, so this is the terminal.\n{CONNECT}")
+        await run_chat(config)

@@ -1,16 +1,20 @@
 """The agents, for commands that need no model."""
 
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
 
 from agents import sandbox
 from agents.agent import Agent
-from agents.errors import ThreadshotError
+from agents.authoring.loading import load_paths
+from agents.builtins import BUILTINS
+from agents.errors import AgentError, Problem, ThreadshotError
 from agents.text import did_you_mean
 from bot.config import Config
 from bot.events import LOCAL
-from bot.registry import Registry
+from bot.registry import BUNDLED, Registry, check_agent
 from storage.database import Database
 
 log = logging.getLogger(__name__)
@@ -32,6 +36,25 @@ async def all_agents(config: Config) -> Mapping[str, Agent]:
         for problem in registry.problems:
             log.error("%s", problem)
         return await registry.agents(LOCAL)
+
+
+async def check_files(config: Config, paths: Iterable[Path]) -> tuple[list[Agent], list[Problem]]:
+    """The sound agents in these files and folders, and every error and warning. No database."""
+    agents, problems = load_paths(paths, BUILTINS)
+    neighbours, _ = load_paths([BUNDLED, *map(config.path, config.agents.paths)], BUILTINS)
+    others = {agent.name: agent for agent in (*neighbours, *agents)}
+    sound = []
+    try:
+        for agent in agents:
+            try:
+                await check_agent(agent, config, others)
+                sound.append(agent)
+            except AgentError as error:
+                problems += error.problems
+            problems += (replace(each, file=each.file or agent.file) for each in agent.warnings)
+    finally:
+        await sandbox.close()
+    return sound, problems
 
 
 def named(agents: Mapping[str, Agent], name: str) -> Agent:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bot.cli.base import importing, main, with_config
-from bot.terminal.text import inert
+from bot.cli.base import importing, main, shown, with_config
 
 if TYPE_CHECKING:
     from bot.config import Config
@@ -25,14 +24,12 @@ async def run_service(config: Config) -> None:
         from bot.config import ConfigError
         from bot.connections import configured_platforms
         from bot.logs import log_to_stderr
-        from bot.redaction import Redactor
 
         if not (platforms := configured_platforms(config)):
             raise ConfigError(f"There is nothing to serve: no platform has its tokens. {CONNECT}")
         from bot.cli.daemon import serve_until_stopped, sole_server
         from bot.service import Service
 
-    redact = Redactor(config)
-    log_to_stderr(lambda line: inert(redact(line)), serving=True)
+    log_to_stderr(shown, serving=True)
     with sole_server(config.database):
         await serve_until_stopped(Service(config, platforms))

@@ -1,0 +1,87 @@
+"""What a typed line means. Buttons and menus become numbered choices."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.errors import ThreadshotError
+from bot.events import Attachment
+from bot.ui import Button, Post, Signature
+
+GROUPS = ("agent", "agent-admin")
+COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
+"""So that a question can start with a path, as in `/etc/hosts is what?`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    label: str
+    line: str
+    """What choosing it types."""
+    menu: str = ""
+
+
+def choices_in(posts: Iterable[Post]) -> list[Choice]:
+    choices = []
+    for post in posts:
+        if post.steps:
+            choices.append(Choice("Details", f"/{post.steps.command}"))
+        for control in post.controls:
+            if isinstance(control, Button):
+                choices.append(Choice(control.label, f"/{control.command}"))
+            else:
+                choices += (
+                    Choice(option.label, f"/{control.command} {option.value}", control.label)
+                    for option in control.options
+                )
+    return choices
+
+
+def chosen(typed: str, choices: Sequence[Choice]) -> str:
+    """`/2` and `/retry` stand for a choice's line. Anything else stands for itself."""
+    for number, choice in enumerate(choices, 1):
+        named = not choice.menu and typed.casefold() == f"/{choice.label.casefold()}"
+        if named or typed == f"/{number}":
+            return choice.line
+    if re.fullmatch(r"/\d+", typed):
+        raise ThreadshotError(f"There is no choice {typed} just now.")
+    return typed
+
+
+def in_full(typed: str, signatures: Sequence[Signature]) -> list[str]:
+    """The group, name and rest of a command, which may be typed without its group."""
+    first, *rest = typed.removeprefix("/").split(maxsplit=1)
+    if first.casefold() in GROUPS:
+        return [first.casefold(), *"".join(rest).split(maxsplit=1)]
+    groups = sorted(each.group for each in signatures if each.name == first.casefold())
+    return [next(iter(groups), "agent"), first, *rest]
+
+
+def signature_of(words: Sequence[str], signatures: Sequence[Signature]) -> Signature | None:
+    named = tuple(word.casefold() for word in words[:2])
+    return next((each for each in signatures if (each.group, each.name) == named), None)
+
+
+def command_in(typed: str, signatures: Sequence[Signature]) -> tuple[str, list[Attachment]]:
+    """The line to run, and the file whose path ends it, if the command takes one."""
+    words = in_full(typed, signatures)
+    signature = signature_of(words, signatures)
+    kinds = [param.kind for param in signature.params] if signature else []
+    if "file" in kinds and "text" not in kinds:
+        before = len(kinds) - 1
+        given = "".join(words[2:]).split(maxsplit=before)
+        if len(given) > before:
+            return " ".join(words[:2] + given[:before]), [attachment(given[before])]
+    return " ".join(words), []
+
+
+def attachment(typed: str) -> Attachment:
+    """A path as it is typed, or as a terminal writes it when a file is dropped there."""
+    path = Path(typed.strip().strip("\"'“”‘’").replace("\\ ", " "))
+    try:
+        if (path := path.expanduser()).is_file():
+            return Attachment(path.name, path.stat().st_size, str(path))
+    except (OSError, RuntimeError):
+        pass
+    raise ThreadshotError(f"There is no file at {path}.")
