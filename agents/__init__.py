@@ -1,6 +1,10 @@
-"""Agents that learn from worked examples. Usable alone, as a library."""
+"""Agents that learn from worked examples. Usable alone, as a library.
+
+The names in `agents.library` load on first use, which keeps the command line quick to start.
+"""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -8,14 +12,12 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    # Loading on first use keeps `import agents.errors`, and so the command line, quick.
-    if name.lstrip("_")[:1].isupper() or name in (
-        "__all__",
-        "call",
-        "connect",
-        "load",
-        "run",
-        "vote",
-    ):
+    # `from agents import sandbox` asks here before it imports the submodule.
+    public = name[:1].isalpha() and name.isidentifier() and not find_spec(f"agents.{name}")
+    if name == "__all__" or (public and name in __dir__()):
         return getattr(import_module("agents.library"), name)
     raise AttributeError(f"module 'agents' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(import_module("agents.library").__all__)

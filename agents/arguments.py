@@ -36,10 +36,6 @@ _TYPES = {
 }
 
 
-class MessageFunc(Func):
-    """A Func that takes a `Message`. It parses JSON-like text itself, so gets that untouched."""
-
-
 def step_arguments(step: Step, funcs: Mapping[str, Func]) -> Json:
     """A step's arguments, read from its text on first use."""
     if step.args is None:
@@ -56,7 +52,7 @@ def read_arguments(text: str, func: Func) -> Json:
     if text in ("", "-") and name not in func.schema.get("required", ()):
         return {}
     if name:
-        return {name: _whole_text(text, name, as_json=not isinstance(func, MessageFunc))}
+        return {name: _whole_text(text, name, as_json=not func.takes_message)}
     return _read(text, func.schema)
 
 

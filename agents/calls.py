@@ -32,11 +32,19 @@ async def make_calls(turn: Transcript, context: Context) -> bool:
     steps = [step for step in turn.steps if step.result is None]
     if steps:
         ready = [(step, func) for step in steps if (func := _start(step, context))]
-        # Journaled as running first: after a crash we then know what may have happened.
-        await context.journal.save()
-        async with asyncio.TaskGroup() as calls:
-            for step, func in ready:
-                calls.create_task(_call(step, func, replace(context, step=step)))
+        try:
+            # Journaled as running first: after a crash we then know what may have happened.
+            await context.journal.save()
+        except BaseException:
+            for step, _ in ready:
+                step.status = "planned"
+            raise
+        try:
+            async with asyncio.TaskGroup() as calls:
+                for step, func in ready:
+                    calls.create_task(_call(step, func, replace(context, step=step)))
+        except ExceptionGroup as group:  # Only the journal raises here.
+            raise group.exceptions[0] from None
     return all(step.result is not None for step in steps)
 
 
@@ -59,13 +67,14 @@ def _start(step: Step, context: Context) -> Func | None:
     if func is None:
         known = f"The Funcs are: {', '.join(funcs)}." if funcs else "Answer without one."
         hint = did_you_mean(step.func, funcs)
-        step.finish("failed", f"Error: there is no Func `{step.func}`.{hint} {known}")
+        fault = f"Error: there is no Func `{step.func}`.{hint} {known}"
+        step.finish("failed", _bounded(fault, context))
         return None
     try:
         step.args = _plain(func.check(step_arguments(step, funcs)))
     except FuncError as error:
-        advice = f"Call it again as {func.signature}."
-        step.finish("failed", _bounded(f"Error: bad arguments. {error}. {advice}", context))
+        cause, advice = str(error).removesuffix("."), f"Call it again as {func.signature}."
+        step.finish("failed", _bounded(f"Error: bad arguments. {cause}. {advice}", context))
         return None
     step.private = func.private
     if func.approval and not step.decided_by and not context.stand_in:
@@ -89,11 +98,12 @@ async def _call(step: Step, func: Func, context: Context) -> None:
         step.finish("done", _bounded(_as_text(value), context))
     except Waiting as waiting:
         step.status, step.approver = "waiting", waiting.approver
-    except asyncio.CancelledError:
-        if func.cancellable:
-            step.finish("stopped", "Stopped before it finished.")
-        raise
-    except Exception as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        # A Func may raise CancelledError though nobody stopped the run.
+        if (task := asyncio.current_task()) and task.cancelling():
+            if func.cancellable:
+                step.finish("stopped", "Stopped before it finished.")
+            raise asyncio.CancelledError from error
         if timeout.expired():
             late = f"Error: no result within {seconds:g} seconds."
             if func.repeatable:
@@ -104,7 +114,8 @@ async def _call(step: Step, func: Func, context: Context) -> None:
             step.finish("failed", _bounded(f"Error: {error}", context))
         else:
             log.warning("Func %s raised an exception", func.name, exc_info=True)
-            step.finish("failed", _bounded(f"Error: {type(error).__name__}: {error}", context))
+            cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+            step.finish("failed", _bounded(f"Error: {cause}", context))
     finally:
         step.seconds += perf_counter() - started
     await context.journal.save()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
@@ -86,8 +87,18 @@ class Directory:
         return self._agents
 
     async def search(self, question: str, count: int) -> list[Agent]:
-        """The agents that fit a question, best first. Without a router, any will do."""
-        return list((await self.agents()).values())[:count]
+        """The agents that fit a question, best first. Without a router, rare words decide."""
+        asked = _words(question)
+        shared = {
+            agent: asked & _words(agent.name, agent.description, *agent.questions)
+            for agent in (await self.agents()).values()
+        }
+        users = Counter(word for words in shared.values() for word in words)
+        return sorted(shared, key=lambda a: -sum(1 / users[word] for word in shared[a]))[:count]
+
+
+def _words(*texts: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", " ".join(texts).casefold()))
 
 
 class Deadline:
@@ -142,7 +153,6 @@ class Context:
     budget: Budget = field(default_factory=Budget)
     store: UserStore = field(default_factory=UserStore)
     directory: Directory = field(default_factory=Directory)
-    deadline: Deadline = field(default_factory=Deadline)
     redact: Callable[[str], str] = str
     """Takes secrets out of what models and Funcs wrote."""
     background: bool = False
@@ -151,6 +161,7 @@ class Context:
     """Gives each call's result in place of its Func, so that a test acts on nothing."""
 
     # The loop fills these in.
+    deadline: Deadline = field(default_factory=Deadline)
     stack: tuple[tuple[Agent, Transcript], ...] = ()
     """The running agent and its transcript, after those that asked it."""
     step: Step | None = None

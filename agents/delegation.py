@@ -13,12 +13,12 @@ FOUND = 5
 
 async def ask_agent(agent: str, question: str, context: Context) -> str:
     """Ask another agent. It sees only this question."""
-    agents = await context.directory.agents()
+    agents = {name.casefold(): a for name, a in (await context.directory.agents()).items()}
     # Fixie's examples name agents as owner/handle.
     name = agent.strip().casefold().rpartition("/")[2]
     if name not in agents:
         raise FuncError(f"there is no agent `{agent}`.{did_you_mean(name, agents)}")
-    if any(caller.name == name for caller, _ in context.stack):
+    if any(caller.name.casefold() == name for caller, _ in context.stack):
         raise FuncError(f"{name} is already working on this. Answer without it.")
     if 0 < context.limits.depth < len(context.stack):
         raise FuncError(f"agents may ask agents only {context.limits.depth} deep. Answer yourself.")

@@ -9,6 +9,7 @@ import typing
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +27,9 @@ class Message:
 
     text: str
     embeds: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass
@@ -45,6 +49,8 @@ class Func:
     cancellable: bool = True
     long_running: bool = False
     """Whether only the run's time limit holds, as for a Func that asks a model."""
+    takes_message: bool = False
+    """Whether it parses a call's text itself, and so gets JSON-like text untouched."""
 
     @property
     def parameters(self) -> dict[str, Json]:
@@ -121,6 +127,7 @@ class Func:
             private=private or UserStorage in types.values(),
             cancellable=is_async,
             long_running=long_running,
+            takes_message=Message in types.values(),
         )
 
 
@@ -144,6 +151,8 @@ def typed_arguments(parameters: dict[str, tuple[Any, Any]]) -> tuple[Json, Calla
             checked = model.model_validate(args)
         except ValidationError as error:
             raise FuncError(explain(error)) from None
+        except Exception as error:  # pydantic passes on whatever else a validator raises.
+            raise FuncError(f"{type(error).__name__}: {error}") from error
         return {name: getattr(checked, key) for key, name in names.items() if name in args}
 
     schema = model.model_json_schema()
@@ -188,10 +197,10 @@ async def _in_thread(function: Callable[..., Any], values: Json) -> Any:
     def work() -> None:
         try:
             future.set_result(function(**values))
-        except (StopIteration, SystemExit) as error:  # An event loop survives neither.
+        except StopIteration as error:  # An asyncio future cannot hold one.
             future.set_exception(RuntimeError(repr(error)))
-        except Exception as error:
+        except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
     return await asyncio.wrap_future(future)

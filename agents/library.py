@@ -15,21 +15,31 @@ from agents.authoring.fixie import (
 from agents.authoring.loading import load_file
 from agents.authoring.python import CodeShotAgent
 from agents.builtins import BUILTINS
-from agents.context import Asker, Context, Directory, Limits, UserStorage
-from agents.errors import AgentError, FuncError, ThreadshotError
+from agents.context import (
+    Asker,
+    Budget,
+    Context,
+    Directory,
+    Journal,
+    Limits,
+    UserStorage,
+    UserStore,
+)
+from agents.errors import AgentError, FuncError, LimitReached, ThreadshotError
 from agents.funcs import Func, Message
 from agents.loop import run
-from agents.models.base import Model, ModelError
+from agents.models.base import Completion, Model, ModelError, Request
 from agents.models.scripted import ScriptedModel, call
 from agents.models.settings import ModelSettings, connect
 from agents.react import Action, ReActAgent, Unfinished
 from agents.routing import RoutedDirectory, Router
 from agents.tasks import TaskAgent
-from agents.transcript import Step, Transcript
-from agents.typed import RegexExtractModel
-from agents.voting import vote
+from agents.transcript import Step, Transcript, Usage
+from agents.typed import BadReply, RegexExtractModel
+from agents.voting import Vote, vote
 
 __all__ = [
+    "BUILTINS",
     "Action",
     "Agent",
     "AgentError",
@@ -37,12 +47,17 @@ __all__ = [
     "AgentQuery",
     "AgentResponse",
     "Asker",
+    "BadReply",
+    "Budget",
     "CodeShotAgent",
+    "Completion",
     "Context",
     "Directory",
     "DocumentCorpus",
     "Func",
     "FuncError",
+    "Journal",
+    "LimitReached",
     "Limits",
     "LlmSettings",
     "Message",
@@ -53,6 +68,7 @@ __all__ = [
     "OAuthParams",
     "ReActAgent",
     "RegexExtractModel",
+    "Request",
     "RoutedDirectory",
     "Router",
     "ScriptedModel",
@@ -61,7 +77,10 @@ __all__ = [
     "ThreadshotError",
     "Transcript",
     "Unfinished",
+    "Usage",
     "UserStorage",
+    "UserStore",
+    "Vote",
     "call",
     "connect",
     "load",

@@ -9,10 +9,11 @@ from typing import Any
 
 from agents.agent import Agent
 from agents.calls import abandon_calls, make_calls
-from agents.context import Context
+from agents.context import Context, Deadline
 from agents.errors import LimitReached
 from agents.models.base import ModelError
 from agents.replies import next_reply
+from agents.text import plural
 from agents.transcript import Step, Transcript
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,9 @@ async def run(
     A turn that already has steps goes on from them. That is all there is to resuming after a crash
     or an approval.
     """
-    context = replace(context, stack=(*context.stack, (agent, turn)), step=None)
+    # Runs may share a context, but only a sub-query shares its caller's clock.
+    deadline = context.deadline if context.stack else Deadline()
+    context = replace(context, stack=(*context.stack, (agent, turn)), step=None, deadline=deadline)
     turn.agent, turn.outcome, turn.answer, turn.note = agent.name, None, "", ""
     try:
         async with context.deadline.after(context.limits.seconds):
@@ -70,7 +73,8 @@ def _check_bounds(turn: Transcript, planned: list[Step], context: Context) -> No
     limits = context.limits
     _, root = context.stack[0]
     if limits.steps and sum(1 for _ in root.walk()) + len(planned) > limits.steps:
-        raise LimitReached(f"I reached the limit of {limits.steps} steps before I had an answer.")
+        most = plural(limits.steps, "step")
+        raise LimitReached(f"I reached the limit of {most} before I had an answer.")
 
     groups = [list(group) for _, group in groupby(turn.steps, lambda step: step.group)]
     recent = groups[-limits.repeats :]

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +12,7 @@ from agents.asking import context_for
 from agents.authoring.stanzas import parse_examples
 from agents.context import Context, Journal
 from agents.dialects.text import inert
-from agents.errors import AgentError, ThreadshotError
+from agents.errors import AgentError, Problem, ThreadshotError
 from agents.funcs import Func, Message
 from agents.loop import finished, run
 from agents.models.base import Model
@@ -32,6 +33,10 @@ class Action:
     repeatable: bool = False
 
     def func(self) -> Func:
+        if not re.fullmatch(r"[\w./-]+", self.name) or self.name.casefold() == "finish":
+            fault = f"`{self.name}` cannot be an action's name. Use one word, other than Finish."
+            raise AgentError([Problem(fault)])
+
         def call(text: Message) -> Any:
             return self.callback(text.text)
 
@@ -78,6 +83,8 @@ class ReActAgent(Agent):
         description: str = "",
     ) -> None:
         funcs = {action.name: action.func() for action in actions}
+        if len(funcs) < len(actions):
+            raise AgentError([Problem("Two actions have the same name. Rename one.")])
         super().__init__(name, instructions, description, funcs=funcs, dialect="react")
         self._using = using
         self._runs: set[asyncio.Task[Transcript]] = set()
@@ -87,10 +94,18 @@ class ReActAgent(Agent):
                 raise AgentError([replace(e, file=f"{action.name}'s example") for e in errors])
             self.examples += examples
 
+    async def ask(
+        self,
+        question: str,
+        using: Model | Context | None = None,
+        history: Sequence[Transcript] = (),
+    ) -> Transcript:
+        return await super().ask(question, using or self._using, history)
+
     async def start(self, question: str, progress: Progress | None = None) -> str:
         """Return what `Finish[…]` says, or raise `Unfinished`.
 
-        `progress` hears each "Thought", "Action" and "Observation", and then "Finish".
+        `progress`, sync or async, hears each "Thought", "Action" and "Observation", then "Finish".
         """
         turn = Transcript(question)
         reporter = _Reporter(turn, progress or (lambda label, text: None))
@@ -103,8 +118,8 @@ class ReActAgent(Agent):
         if turn.outcome != "answered":
             raise Unfinished(turn)
         if turn.thought:
-            reporter.progress("Thought", turn.thought)
-        reporter.progress("Finish", turn.answer)
+            await reporter.tell("Thought", turn.thought)
+        await reporter.tell("Finish", turn.answer)
         return turn.answer
 
     def stop(self) -> None:
@@ -125,4 +140,8 @@ class _Reporter(Journal):
             for label, text in events.items():
                 if text is not None and (index, label) not in self._told:
                     self._told.add((index, label))
-                    self.progress(label, text)
+                    await self.tell(label, text)
+
+    async def tell(self, label: str, text: str) -> None:
+        if inspect.isawaitable(told := self.progress(label, text)):
+            await told

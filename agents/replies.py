@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import Callable, Sequence
 
 from pydantic_core import to_json
@@ -13,6 +12,7 @@ from agents.context import Context
 from agents.dialects import DIALECTS
 from agents.dialects.auto import dialect_for, tools_were_ignored
 from agents.dialects.base import Dialect, Reply, Unreadable
+from agents.dialects.stray import draft_of, refuse_stray_calls
 from agents.errors import LimitReached, ThreadshotError
 from agents.models.base import (
     Completion,
@@ -23,13 +23,13 @@ from agents.models.base import (
     ToolsUnsupported,
 )
 from agents.prompt import Prompt, fitted
-from agents.text import did_you_mean, storable
+from agents.text import cut_middle, did_you_mean, storable
 from agents.transcript import Transcript
 
 log = logging.getLogger(__name__)
 
-TRIES = 3
-_HALF_WORD = re.compile(r"(?<![\w.-])[\w.-]+\Z", re.ASCII)
+TRIES = 4
+_QUOTED_CHARS = 2_000
 
 
 async def next_reply(
@@ -61,7 +61,7 @@ async def _from_model(model: Model, prompt: Prompt, context: Context) -> Reply:
     room = features.context_tokens
     corrections: list[dict[str, str]] = []
     failure = ModelError("The model gave no usable reply.")
-    for _ in range(TRIES + 1):
+    for _ in range(TRIES):
         name, guessed = dialect_for(prompt.agent, model)
         dialect = DIALECTS[name]
         request = fitted(prompt, dialect.write, features, room)
@@ -77,12 +77,14 @@ async def _from_model(model: Model, prompt: Prompt, context: Context) -> Reply:
             log.info("%s has no tool calls, so it gets the codeshot dialect.", model.name)
             model.learned_dialect, failure = "codeshot", error
         except ContextOverflow as error:
+            if error.context_tokens:
+                features.context_tokens = min(features.context_tokens, error.context_tokens)
             # Our count of tokens is an estimate, so go under whatever the server says.
-            room = min(room, error.context_tokens or room, request.estimate_tokens()) * 3 // 4
+            room = min(room, features.context_tokens, request.estimate_tokens()) * 3 // 4
             failure = error
         except Unreadable as error:
             corrections = [
-                {"role": "assistant", "content": completion.text or "…"},
+                {"role": "assistant", "content": cut_middle(completion.text, _QUOTED_CHARS) or "…"},
                 {"role": "user", "content": str(error)},
             ]
             failure = ModelError("The model gave no usable reply.", str(error))
@@ -96,8 +98,7 @@ async def _stream(
     written: list[str] = []
 
     def so_far() -> str:
-        # Half a word could be half a secret, which `redact` would not know.
-        return _HALF_WORD.sub("", context.redact(dialect.draft("".join(written)))).rstrip()
+        return draft_of(context.redact(storable("".join(written))), dialect)
 
     def on_text(pieces: list[str]) -> None:
         nonlocal written
@@ -125,13 +126,14 @@ def _cleaned(completion: Completion, redact: Callable[[str], str]) -> Completion
 def _read(dialect: Dialect, completion: Completion, prompt: Prompt) -> Reply:
     if completion.truncated:
         # Half a call must not run, and half an answer must not pass for a whole one.
-        prompt.turn.answer = dialect.draft(completion.text)
+        prompt.turn.answer = draft_of(completion.text, dialect)
         raise LimitReached("The model reached its output limit, so this answer is cut off.")
     reply = dialect.read(completion, prompt.agent)
     if reply.steps:
         return reply
     if not reply.answer:
         raise Unreadable("Your reply was empty. Answer the question.")
+    refuse_stray_calls(reply.answer, prompt.agent)
     if prompt.agent.answer_type is not None:
         from agents.typed import read_typed
 

@@ -91,6 +91,9 @@ class Transcript:
     line: int = 0
     """Where an example's question stands in its file."""
 
+    def __str__(self) -> str:
+        return self.answer
+
     def walk(self, depth: int = 0) -> Iterator[tuple[int, Step]]:
         """Every step with its depth, sub-queries included, in reading order."""
         for step in self.steps:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from agents.arguments import MessageFunc
 from agents.context import Context
 from agents.errors import AgentError, FuncError, Problem
 from agents.funcs import Func, Message
@@ -80,8 +79,7 @@ def fixie_func(function: Callable[..., Any], **options: Any) -> Func:
 
     if inspect.isgeneratorfunction(inspect.unwrap(function)):
         func.call = first_reply
-    takes_message = func.text_parameter and hints.get(func.text_parameter, Message) is Message
-    return MessageFunc(**vars(func)) if takes_message else func
+    return func
 
 
 def _taking_messages(function: Callable[..., Any], queries: list[str]) -> Callable[..., Any]:

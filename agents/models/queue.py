@@ -25,6 +25,8 @@ class FairQueue:
         self._running = 0
         self._waiters: list[_Waiter] = []
         self._arrivals = count()
+        self._round = 0
+        """The round being served. Nobody joins it, or those in the next could wait for ever."""
 
     @property
     def full(self) -> bool:
@@ -35,9 +37,8 @@ class FairQueue:
         if not self.full:
             self._running += 1
             return
-        peers = [waiter for waiter in self._waiters if waiter.background == background]
-        own_rounds = (waiter.round + 1 for waiter in peers if waiter.owner == owner)
-        next_round = max(own_rounds, default=peers[0].round if peers else 0)
+        own = (w.round for w in self._waiters if (w.owner, w.background) == (owner, background))
+        next_round = max([self._round, *own]) + 1
         admitted = asyncio.get_running_loop().create_future()
         waiter = _Waiter(background, next_round, next(self._arrivals), owner, on_place, admitted)
         insort(self._waiters, waiter)
@@ -54,7 +55,9 @@ class FairQueue:
 
     def leave(self) -> None:
         if self._waiters:
-            self._waiters.pop(0).admitted.set_result(None)
+            waiter = self._waiters.pop(0)
+            self._round = max(self._round, waiter.round)
+            waiter.admitted.set_result(None)
             self._announce()
         else:
             self._running -= 1
