@@ -65,7 +65,7 @@ async def sweep(service: Service, platform: str, marked: Awaitable[None]) -> Non
             if session is None or session.unread_since is None:
                 continue
             rate = service.platforms[platform].rate("read", place_of(session))
-            while rate and service.pacer.spare(rate) <= rate.count // 5:
+            while service.pacer.share_left(rate) <= 0.2:
                 await asyncio.sleep(1)
             if await catch_up(service, session):
                 pause = 0.25

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from agents.text import one_line
 from bot import logs
-from bot.platform import PlatformError, Throttled, Unavailable
+from bot.platform import PlatformError, Rate, Throttled, Unavailable
 from bot.posting import Busy, Poster
 from bot.render import Progress, render
 from bot.sessions import place_of
@@ -109,41 +109,39 @@ class Delivery:
     async def _show_progress(self) -> None:
         """Keep a draft up to date, with calls that no answer needs."""
         pacer, edits = self._service.pacer, self._platform.rate("edit", self._place)
-        promised = 0
-        try:
-            await _wait(self._words, FIRST_SIGN)
-            await _wait(self._at_rest, self._platform.draft_seconds / 10)
-            while not self._at_rest.is_set():
-                self._changed.clear()
-                draft = self._draft()
-                spare = pacer.spare(edits) / edits.count if edits else 1
-                # Opening a draft commits us to its last edit. When edits run short, first words
-                # get them before further words do, and those before a bare "thinking".
-                needed = 0.4 if promised else 0 if draft else 0.6
-                if spare > needed and await self._show_draft(draft):
-                    pacer.promise(edits, 1 - promised)
-                    promised = 1
-                else:
-                    self._changed.set()
-                    if not promised and monotonic() > self._typing_until:
-                        await self._type(active=True)
-                crowding = edits.seconds / edits.count / max(spare, 0.2) if edits else 0
-                pause = max(self._platform.draft_seconds, crowding)
-                await _wait(self._at_rest if promised or draft else self._words, pause)
-                await self._changed.wait()
-                if not promised:
-                    await _wait(self._at_rest, self._platform.draft_seconds / 10)
-        finally:
-            pacer.promise(edits, -promised)
+        beat = self._platform.draft_seconds
+        await _wait(self._words, FIRST_SIGN)
+        while not await _wait(self._at_rest, beat / 10):
+            # When edits run short, first words get them before a bare "thinking" does.
+            draft = self._draft()
+            if pacer.share_left(edits) > (0 if draft else 0.6):
+                with pacer.set_aside(edits):  # For the edit that turns the draft into the answer.
+                    if await self._show_draft():
+                        await self._edit_draft(edits)
+                        return
+            if monotonic() > self._typing_until:
+                await self._type(active=True)
+            await _wait(self._at_rest if draft else self._words, beat)
 
-    async def _show_draft(self, draft: str) -> bool:
-        progress = Progress(draft, self._place_in_line)
+    async def _edit_draft(self, edits: Rate | None) -> None:
+        pacer, beat = self._service.pacer, self._platform.draft_seconds
+        while not self._at_rest.is_set():
+            # The fewer edits are left, the further apart they come. The last are for new drafts.
+            even_pace = edits.seconds / edits.count if edits else 0
+            await _wait(self._at_rest, max(beat, even_pace / max(pacer.share_left(edits), 0.2)))
+            await self._changed.wait()
+            if not self._at_rest.is_set() and pacer.share_left(edits) > 0.4:
+                await self._show_draft()
+
+    async def _show_draft(self) -> bool:
+        self._changed.clear()
         try:
+            progress = Progress(self._draft(), self._place_in_line)
             await self._poster.show(render(self._turn, self._platform.split, progress), wait=False)
-        except (Busy, PlatformError):
-            return False  # The answer never depends on its drafts.
-        except Exception:
-            log.exception("Could not show a draft")
+        except Exception as error:  # The answer never depends on its drafts.
+            if not isinstance(error, Busy | PlatformError):
+                log.exception("Could not show a draft")
+            self._changed.set()
             return False
         return True
 
@@ -170,7 +168,8 @@ class Delivery:
                 await self._platform.typing(self._place, active)
 
 
-async def _wait(event: asyncio.Event, seconds: float) -> None:
+async def _wait(event: asyncio.Event, seconds: float) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
+    return event.is_set()

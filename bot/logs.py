@@ -7,7 +7,7 @@ from contextvars import ContextVar
 turn_id: ContextVar[str] = ContextVar("turn_id", default="")
 
 
-class _Formatter(logging.Formatter):
+class Formatter(logging.Formatter):
     def __init__(self, layout: str, redact: Callable[[str], str]) -> None:
         super().__init__(layout, "%Y-%m-%d %H:%M:%S")
         self._redact = redact
@@ -24,7 +24,7 @@ def log_to_stderr(redact: Callable[[str], str], *, serving: bool) -> None:
     """A service logs with times. A command at a prompt only speaks of what is wrong."""
     handler = logging.StreamHandler()
     layout = "%(asctime)s %(levelname)s %(message)s" if serving else "%(message)s"
-    handler.setFormatter(_Formatter(layout, redact))
+    handler.setFormatter(Formatter(layout, redact))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for package in ("agents", "bot", "storage"):
         logging.getLogger(package).setLevel(logging.INFO if serving else logging.WARNING)

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -22,15 +24,18 @@ class Pacer:
     def __init__(self) -> None:
         self._windows: dict[str, _Window] = {}
 
-    def spare(self, rate: Rate) -> int:
+    def share_left(self, rate: Rate | None) -> float:
+        """How much of the rate is spare, from 0 to 1."""
+        if rate is None:
+            return 1
         window = self._window(rate)
         if window.held_until > monotonic():
             return 0
-        return rate.count - len(window.expiries) - window.promised
+        return 1 - (len(window.expiries) + window.promised) / rate.count
 
     def take(self, rate: Rate | None) -> bool:
         """Spend a call if one is spare."""
-        if rate and self.spare(rate) <= 0:
+        if self.share_left(rate) <= 0:
             return False
         if rate:
             self._window(rate).expiries.append(monotonic() + rate.seconds)
@@ -41,19 +46,21 @@ class Pacer:
         if rate is None:
             return
         window = self._window(rate)
-        window.promised += 1
-        try:
+        with self.set_aside(rate):
             async with window.line:
                 while (wait := self._free_at(rate) - monotonic()) > 0:
                     await asyncio.sleep(wait)
                 window.expiries.append(monotonic() + rate.seconds)
+
+    @contextmanager
+    def set_aside(self, rate: Rate | None) -> Iterator[None]:
+        """Keep one call from being taken as spare."""
+        window = self._window(rate) if rate else _Window()
+        window.promised += 1
+        try:
+            yield
         finally:
             window.promised -= 1
-
-    def promise(self, rate: Rate | None, calls: int) -> None:
-        """Set calls aside, or with a negative number give them back."""
-        if rate:
-            self._window(rate).promised += calls
 
     def hold(self, rate: Rate | None, seconds: float) -> None:
         """The platform said to wait, which goes for every call that shares the rate."""

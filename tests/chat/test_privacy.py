@@ -1,0 +1,87 @@
+"""Who can see what, and how it is erased."""
+
+from dataclasses import replace
+
+from agents import call
+from bot.events import Person, Request
+from bot.sessions import place_of
+from storage import sessions
+from tests.fakes.chat import until
+
+
+async def forged(bot, line, **changes):
+    """The reply to an admin's click that carries any id, from beside the first turn's thread."""
+    [(session_id,), *_] = bot.sql("SELECT session FROM turn ORDER BY id")
+    place = replace(place_of(await bot.service.db.read(sessions.get, session_id)), **changes)
+    replies = []
+
+    async def respond(reply):
+        replies.append(reply.text)
+
+    await bot.service.act(Request(place, Person("mallory", "m", admin=True), line, respond))
+    return replies[-1]
+
+
+async def test_an_id_is_good_only_in_its_own_thread(world, bot, model):
+    model.script(call("wipe"))
+    await bot.ask("wipe it", "secret")
+    [(turn,)] = bot.sql("SELECT id FROM turn")
+    for elsewhere in {"channel": "other"}, {"workspace": "other:1"}, {"thread": "2"}:
+        for line in "details {}", "stop {}", "retry {}", "approve {} 0", "decline {} 0":
+            reply = await forged(bot, "agent " + line.format(turn), **elsewhere)
+            assert reply == "That is no longer stored."
+    assert "wipe" in await forged(bot, f"agent details {turn}")
+    assert world.done == []
+
+
+async def test_agents_belong_to_their_workspace(bot, chat):
+    form = await chat.command("admin", "/agent-admin register")
+    await chat.submit("admin", form, {"name": "ours", "instructions": "Private plans"})
+    await bot.ask("hi")
+    assert "ours" in await forged(bot, "agent list")
+    for line in "agent list", "agent show ours", "agent-admin edit ours", "agent-admin remove ours":
+        reply = await forged(bot, line, workspace="other:1")
+        assert "**ours**" not in reply
+        assert "Private" not in reply
+    [(form_id,)] = bot.sql("SELECT id FROM form")
+    assert "expired" in await forged(bot, f"agent form {form_id}")
+
+
+async def test_storage_lasts_and_is_one_person_s_own(world, bot, chat, model):
+    model.script(call("note", text="dentist"), "Noted")
+    answer = await bot.ask("note it")
+    await bot.restart()
+    assert "dentist" in (await chat.click("alice", answer, "Details")).text
+    assert "dentist" not in (await chat.click("bob", answer, "Details")).text + str(answer.raw)
+    model.script(call("note"), "None", call("note"), "One")
+    await bot.ask("my notes?", answer.spot, person="bob")
+    assert "dentist" not in str(model.requests[-1])
+    await bot.ask("my notes?", "random")
+    assert bot.prompt().endswith("alice's notes: dentist")
+
+
+async def test_forget_erases_a_person_s_data_or_a_thread(world, bot, chat, model):
+    model.script(call("note", text="dentist"), "Noted")
+    thread = (await bot.ask("alice's secret")).spot
+    await bot.ask("bob's remark", thread, person="bob")
+    choice = await bot.ask("forget", thread)
+    assert "only an admin" in (await chat.click("alice", choice, "Erase this thread")).text
+    await chat.click("alice", choice, "Erase all my data")
+    stored = b"".join(file.read_bytes() for file in bot.folder.glob("bot.db*"))
+    assert (b"dentist" in stored, b"alice's secret" in stored) == (False, False)
+    assert b"bob's remark" in stored
+
+    await chat.click("admin", choice, "Erase this thread")
+    await bot.restart()  # Catching up must not bring any of it back.
+    await bot.ask("anything?", thread)
+    assert bot.prompt().endswith("[Conversation with alice]\nanything?")
+
+
+async def test_turns_past_the_retention_period_go(bot):
+    await bot.ask("old")
+    bot.sql("UPDATE turn SET sent_at = sent_at - 3 * 86400")
+    await bot.ask("new", "random")
+    bot.settings["storage"] = {"keep_days": 2}
+    await bot.restart()
+    await until(lambda: ("old",) not in bot.sql("SELECT question FROM turn"))
+    assert ("new",) in bot.sql("SELECT question FROM turn")
