@@ -72,7 +72,9 @@ class ReAct(Dialect):
 
 def _parse(text: str) -> tuple[str, str | None]:
     """The thought and the first action. Plain prose comes as a thought whose action is None."""
-    thoughts, action, depth = [], [], 0
+    thoughts: list[str] = []
+    action: list[str] = []
+    depth = 0
     for marker, body in sections(text, _MARKER):
         label = (marker["label"] or "").casefold() if marker else "thought"
         if marker and action:

@@ -60,6 +60,9 @@ async def test_auto_keeps_tools_when_a_question_needed_none(model, context):
         "Sure.\nAsk Func[roll]: sides=6\n",
         "Sure.\nAction: roll[sides=6]\n",
         "**Action:** roll[sides=6]\n",
+        "**Ask Func[roll]:** sides=6\n",
+        'Sure: {"arguments": {"sides": 6}, "name": "roll"}',
+        "[roll(sides=6, count=1)]",
     ],
 )
 async def test_a_printed_call_is_never_shown(model, context, dialect, printed):
