@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable, Coroutine, Iterable, Iterator
@@ -41,6 +42,8 @@ def with_config(work: Work) -> Callable[..., None]:
 
 
 def run(work: Work, config_file: Path | None, **arguments: Any) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale's encoding cannot hold every answer.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         sys.exit(_status_of(work, config_file, arguments))
     except KeyboardInterrupt:

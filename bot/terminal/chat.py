@@ -35,12 +35,12 @@ class Chat:
         self._service = service
         self._conversation = Conversation(service)
         self._choices: list[Choice] = []
+        self._history = Path(f"{service.config.database}-history")
         self._screen = PlainScreen()
         self._keyboard: Keyboard | None = None
         if sys.stdin.isatty() and sys.stdout.isatty():
-            history = Path(f"{service.config.database}-history")
             self._screen = Screen()
-            self._keyboard = Keyboard(history, service.redact, service.signatures())
+            self._keyboard = Keyboard(self._history, service.redact, service.signatures())
 
     async def run(self, *, resume: bool) -> None:
         await self._greet()
@@ -100,6 +100,8 @@ class Chat:
         if COMMAND.fullmatch(line):
             command, files = command_in(line, self._service.signatures())
             await self._reply(await conversation.run(command, files=files))
+            if command.casefold() == "agent forget me":
+                self._history.unlink(missing_ok=True)
         elif line:
             if line != typed and isinstance(self._screen, Screen):
                 self._screen.print(keyed("›", line))

@@ -1,11 +1,13 @@
 """Posts as rich draws them. All text goes in through `inert`, and none is read as rich's markup."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import dropwhile
 
 from markdown_it import MarkdownIt
-from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
@@ -52,6 +54,12 @@ class _Markdown(Markdown):
             if token.type == "softbreak":  # As in chat, a new line is a new line.
                 token.type = "hardbreak"
 
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        # rich puts an empty line above a list or a table, even when nothing comes before it.
+        return dropwhile(
+            lambda part: part == Segment.line(), super().__rich_console__(console, options)
+        )
+
 
 def line(text: str, style: str = "") -> Text:
     return Text(inert(text), style)
@@ -86,6 +94,6 @@ def greeting(model: str, agents: Mapping[str, Agent], questions: Iterable[str]) 
         "",
         table,
         "",
-        *([line("Ask anything, or try one of these:"), *tries, ""] if tries else []),
+        *([line("Ask anything, or try one of these:"), *tries, Text()] if tries else []),
         line("/help lists the commands · Ctrl-C stops an answer · Ctrl-D leaves", "dim"),
     )

@@ -75,7 +75,8 @@ class Keyboard:
     async def fill(self, field: Field) -> str | None:
         """A field's value, starting from what it held. None when the person gives the form up."""
         long = field.kind == "text"
-        notes = (field.hint, ", ".join(o.value for o in field.options), long and "Ctrl-D ends it")
+        values = [option.value for option in field.options]
+        notes = (field.hint, ", ".join(values), "Ctrl-D ends it" if long else "")
         hint = " · ".join(filter(None, notes))
         asking = PromptSession[str](
             [
@@ -87,9 +88,7 @@ class Keyboard:
             multiline=long,
             prompt_continuation=[("class:mark", "  │ ")],
             key_bindings=_text_keys() if long else None,
-            completer=_PATHS
-            if field.kind == "file"
-            else WordCompleter([option.value for option in field.options]),
+            completer=_PATHS if field.kind == "file" else WordCompleter(values),
             complete_while_typing=False,
             validator=_Fits(field),
             validate_while_typing=False,

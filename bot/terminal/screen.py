@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path, PurePath
 
 from rich.console import Console, Group, RenderableType
-from rich.file_proxy import FileProxy
 from rich.live import Live
 from rich.segment import SegmentLines
 from rich.spinner import Spinner
@@ -52,7 +51,10 @@ class Screen(PlainScreen):
         # Through the console, a log line lands above a draft instead of inside it.
         for handler in logging.root.handlers if sys.stderr.isatty() else ():
             if isinstance(handler, logging.StreamHandler):
-                handler.setStream(FileProxy(self._console, sys.stderr))
+                handler.setStream(self)
+
+    def write(self, logged: str) -> None:
+        self._console.print(indented(line(logged.rstrip(), "dim")), width=WIDEST)
 
     def print(self, part: RenderableType) -> None:
         self._console.print(part, "", width=WIDEST)
