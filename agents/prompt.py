@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
 from agents.agent import Agent
-from agents.examples import choose_examples
+from agents.examples import choose_examples, habits_of
+from agents.habits import Habit
 from agents.models.base import Features, ModelError, Request
 from agents.text import cut_middle
 from agents.transcript import Example, Transcript
@@ -25,11 +26,13 @@ class Prompt:
     examples: Sequence[Example]
     history: Sequence[Transcript]
     turn: Transcript
+    habits: Mapping[str, Habit]
 
     @classmethod
     async def of(cls, agent: Agent, history: Sequence[Transcript], turn: Transcript) -> Prompt:
         earlier = [trimmed(past, EARLIER_RESULT_CHARS) for past in history]
-        return cls(agent, await choose_examples(agent, turn.question), earlier, turn)
+        examples = await choose_examples(agent, turn.question)
+        return cls(agent, examples, earlier, turn, await habits_of(agent))
 
     @property
     def instructions(self) -> str:

@@ -9,71 +9,61 @@ the one that the environment picks. Samples are cached, so a run resumes.
 
 import argparse
 import asyncio
-import hashlib
 import json
 import sys
-import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from platformdirs import user_cache_path
-
-from agents.asking import complete, context_for
-from agents.context import Context
 from agents.errors import FuncError, ThreadshotError
-from agents.models.base import Completion, Features, Model, OnText, Request
+from agents.models.base import Completion, Model, OnText, Request
+from agents.models.embedded import EmbeddedModel
+from agents.models.settings import ModelSettings, connect
 from agents.sed import WriteSed, apply, edit, prompt_arguments
 from agents.tasks import BadReply
+from agents.transcript import Usage
 from agents.voting import TEMPERATURE
+from benchmarks.cache import FILE, Cached, OutOfTime, Sample, cost
 from benchmarks.common import share
 
+TASKS = Path(__file__).with_name("sed_tasks.json")
 ORIGINAL = {
     "request": "replace zeroes with unicode empty circle",
     "text": "1 20 300 4000 5000",
     "expected": "1 2○ 3○○ 4○○○ 5○○○",
 }
+BATCH = 25
 
 
-@dataclass
-class Sample:
-    text: str
-    truncated: bool
-    input_tokens: int
-    output_tokens: int
-    seconds: float
+class Batched(EmbeddedModel):
+    """Draws a request's samples many at once, which takes a CPU a third of the time."""
 
+    def __init__(self) -> None:
+        super().__init__(ModelSettings())
+        self._spare: defaultdict[str, list[Completion]] = defaultdict(list)
 
-class Pool(Model):
-    """Gives a request's cached samples in order, and asks the real model when they run out."""
-
-    def __init__(self, context: Context, path: Path, minutes: float) -> None:
-        super().__init__(context.model.name, parallel=1)
-        self.context, self.path, self.end = context, path, time.monotonic() + minutes * 60
-        self.given: list[Sample] = []
-        self.cache: defaultdict[str, list[Sample]] = defaultdict(list)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-        for key, *sample in map(json.loads, path.read_text("utf-8").splitlines()):
-            self.cache[key].append(Sample(*sample))
-
-    async def features(self) -> Features:
-        return await self.context.model.features()
+    def _params(self, path: Path) -> Any:
+        params = super()._params(path)
+        params.n_parallel, params.kv_unified = BATCH, True  # The samples share one prompt.
+        params.cache_ram_mib, params.cache_idle_slots = 0, False
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads
+        return params
 
     async def complete(self, request: Request, on_text: OnText) -> Completion:
-        key = hashlib.sha256(f"{self.name}{request}".encode()).hexdigest()
-        if len(self.given) == len(self.cache[key]):
-            started = time.monotonic()
-            if started > self.end:
-                raise ThreadshotError("Out of time. Run it again to carry on.")
-            reply = await complete(self.context.model, request, self.context)
-            tokens = reply.usage.input_tokens, reply.usage.output_tokens
-            row = (reply.text, reply.truncated, *tokens, time.monotonic() - started)
-            self.cache[key].append(Sample(*row))
-            with self.path.open("a", encoding="utf-8") as file:
-                print(json.dumps([key, *row]), file=file)
-        self.given.append(self.cache[key][len(self.given)])
-        return Completion(self.given[-1].text, truncated=self.given[-1].truncated)
+        if not (spare := self._spare[str(request)]):
+            body = {key: value for key, value in self.body(request).items() if value is not None}
+            body |= {"n": BATCH, "stream": False, "id_slot": 0}
+            client = await self._ready()
+            tokenize = f"{self._llama.listening_address}/tokenize"
+            reply = await client.post(self.path, body=body, cast_to=object)
+            for choice in reply["choices"]:
+                text, cut = choice["message"]["content"], choice["finish_reason"] == "length"
+                # The server counts the tokens of only one choice.
+                tokens = await client.post(tokenize, body={"content": text}, cast_to=object)
+                usage = Usage(reply["usage"]["prompt_tokens"], len(tokens["tokens"]))
+                spare.append(Completion(text, truncated=cut, usage=usage))
+        return spare.pop(0)
 
 
 @dataclass
@@ -83,71 +73,87 @@ class Result:
     samples: list[Sample]
 
 
-async def measure(task: dict[str, str], pool: Pool, size: int) -> tuple[dict[str, Result], int]:
+async def compare(task: dict[str, str], pool: Cached, size: int) -> tuple[dict[str, Result], int]:
     """Each method's result, and how many of the pool's samples are right."""
     request, text, expected = task["request"], task["text"], task["expected"]
-    pool.given = samples = []
+    samples = pool.rewind()
     right: Counter[str] = Counter()
     for _ in range(size):
         try:
             command = await WriteSed().handle_task(
                 None, prompt_arguments(request, text), pool, temperature=TEMPERATURE, tries=1
             )
-            right[samples[-1].text] += (await apply(command, text)).output == expected
+            right[samples[-1].completion.text] += (await apply(command, text)).output == expected
         except (BadReply, FuncError):
             continue
-    first = samples[0].text
-    spellings = Counter(sample.text for sample in samples)
+    first = samples[0].completion.text
+    spellings = Counter(sample.completion.text for sample in samples)
     commonest = max(spellings, key=lambda spelling: (spellings[spelling], spelling))
 
-    pool.given = []
+    used = pool.rewind()
     voted = await edit(request, text, using=pool)
     won = voted.winner and voted.winner.output
     said = f"{won.command}  {won.output!r}  {voted}" if won else str(voted)
     return {
         "One sample": Result(first, bool(right[first]), samples[:1]),
         f"Vote on spelling, {size} samples": Result(commonest, bool(right[commonest]), samples),
-        "Vote on outputs": Result(said, bool(won and won.output == expected), pool.given),
+        "Vote on outputs": Result(said, bool(won and won.output == expected), used),
     }, right.total()
 
 
-async def main(options: argparse.Namespace) -> None:
-    tasks = json.loads(options.tasks.read_text("utf-8-sig"))
+async def measure(pool: Cached, file: Path = TASKS, size: int = 50) -> list[str]:
+    tasks = json.loads(file.read_text("utf-8-sig"))
     methods: defaultdict[str, list[Result]] = defaultdict(list)
     right_samples = 0
-    async with context_for(None) as context:
-        pool = Pool(context, options.cache, options.minutes)
-        await context.model.start()
-        print(context.model.describe())
-        for task in (*tasks, ORIGINAL):
-            results, right = await measure(task, pool, options.pool)
-            print(f"\n{task['request']} ({right} of {options.pool} samples right)")
-            for name, result in results.items():
-                print(
-                    f"  {'right' if result.right else 'wrong'}  {name}: {result.said}", flush=True
-                )
-                methods[name] += [] if task is ORIGINAL else [result]
-            right_samples += 0 if task is ORIGINAL else right
-
-    print("\n| Method | Right (95% interval) | Samples | Input tokens | Output tokens | Seconds |")
-    print("|---" * 6 + "|")
+    for task in tasks:
+        results, right = await compare(task, pool, size)
+        print(*_details(task, results, right, size), sep="\n", file=sys.stderr)
+        right_samples += right
+        for name, result in results.items():
+            methods[name].append(result)
+    lines = [
+        "| Method | Right | Samples | Input tokens | Output tokens | Seconds |",
+        "|---" * 6 + "|",
+    ]
     for name, rows in methods.items():
         used = [sample for row in rows for sample in row.samples]
-        print(
-            f"| {name} | {share(sum(row.right for row in rows), len(rows))} | {len(used):,} "
-            f"| {sum(s.input_tokens for s in used):,} | {sum(s.output_tokens for s in used):,} "
-            f"| {sum(s.seconds for s in used):.0f} |"
-        )
-    print(f"\nOf all samples, {right_samples / len(tasks) / options.pool:.1%} are right.")
+        score = share(sum(row.right for row in rows), len(rows))
+        lines.append(f"| {name} | {score} | {len(used):,} | {cost(used)} |")
+    return [
+        *lines,
+        f"\nOf all samples, {right_samples / len(tasks) / size:.1%} are right.\n",
+        *_details(ORIGINAL, *await compare(ORIGINAL, pool, size), size),
+    ]
+
+
+def _details(task: dict[str, str], results: dict[str, Result], right: int, size: int) -> list[str]:
+    return [
+        f"{task['request']} ({right} of {size} samples right)",
+        *(f"  {'right' if r.right else 'wrong'}  {name}: {r.said}" for name, r in results.items()),
+    ]
+
+
+def sampler() -> Model:
+    """The model that the environment picks."""
+    model = connect(ModelSettings())
+    return Batched() if isinstance(model, EmbeddedModel) else model
+
+
+async def main(options: argparse.Namespace) -> None:
+    pool = Cached(sampler(), options.cache, options.minutes)
+    try:
+        print(*await measure(pool, options.tasks, options.pool), sep="\n")
+    finally:
+        await pool.close()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tasks", type=Path, default=Path(__file__).with_name("sed_tasks.json"))
+    parser.add_argument("--tasks", type=Path, default=TASKS)
     parser.add_argument("--pool", type=int, default=50, help="samples a task")
-    parser.add_argument("--cache", type=Path, default=user_cache_path("threadshot") / "sed.jsonl")
+    parser.add_argument("--cache", type=Path, default=FILE)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="then stop sampling")
     try:
         asyncio.run(main(parser.parse_args()))
-    except ThreadshotError as error:
+    except (ThreadshotError, OutOfTime) as error:
         sys.exit(str(error))

@@ -1,8 +1,8 @@
 """A dialect writes a transcript for a model, and reads the reply back."""
 
 from agents.dialects.base import Dialect
-from agents.dialects.codeshot import CodeShot
+from agents.dialects.constrained import Constrained
 from agents.dialects.react import ReAct
 from agents.dialects.tools import Tools
 
-DIALECTS: dict[str, Dialect] = {"tools": Tools(), "codeshot": CodeShot(), "react": ReAct()}
+DIALECTS: dict[str, Dialect] = {"tools": Tools(), "codeshot": Constrained(), "react": ReAct()}

@@ -5,6 +5,7 @@ from agents.asking import complete
 from agents.context import Context
 from agents.dialects.base import user
 from agents.models.base import Completion, DialectName, Model, Request
+from agents.models.embedded import DEFAULT_MODEL
 
 _PADDING_WORDS = 150
 _PING = {
@@ -22,6 +23,8 @@ def dialect_for(agent: Agent, model: Model) -> tuple[DialectName, bool]:
     for choice in (model.dialect, agent.dialect):
         if choice != "auto":
             return choice, False
+    if model.name == DEFAULT_MODEL and any(one[0].steps for one in agent.examples):
+        return "codeshot", False  # With calls to copy, it measures better under our grammar.
     if model.learned_dialect not in (None, "tools"):
         return model.learned_dialect or "tools", False
     return "tools", True

@@ -32,11 +32,13 @@ _STARTS = ("ask func", "ask agent", "func[", "agent[", "thought")
 
 
 class CodeShot(Dialect):
+    stop = ("\nFunc[", "\nAgent[")
+
     def write(self, prompt: Prompt, features: Features) -> Request:
         system = prompt.instructions
         if prompt.agent.funcs:
             system += f"\n\nFuncs:\n{func_list(prompt.agent)}\n\n{FORMAT}"
-        return Request(self.messages(system.strip(), prompt), stop=("\nFunc[", "\nAgent["))
+        return Request(self.messages(system.strip(), prompt), stop=self.stop)
 
     def question(self, text: str) -> str:
         return f"Q: {inert(text)}"
@@ -48,11 +50,14 @@ class CodeShot(Dialect):
                 case {"agent": name, "question": question} if step.func == ASK_AGENT:
                     callee, text = f"Agent[{name}]", inert(question)
                 case _:
-                    callee, text = f"Func[{step.func}]", argument_text(step, agent)
+                    callee, text = f"Func[{step.func}]", self.arguments(step, agent)
             asks.append(f"{thought_line(step.thought)}Ask {callee}: {text}".rstrip())
             results.append(f"{callee} says: {inert(step.result or '')}")
         yield assistant("\n".join(asks))
         yield user("\n".join(results))
+
+    def arguments(self, step: Step, agent: Agent) -> str:
+        return argument_text(step, agent)
 
     def answer(self, text: str, thought: str) -> str:
         return f"{thought_line(thought)}A: {inert(text)}"

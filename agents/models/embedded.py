@@ -33,6 +33,8 @@ class EmbeddedModel(ChatModel):
         super().__init__(name, settings, Endpoint.parse("http://127.0.0.1"))
         self._features.context_tokens = settings.context_tokens or CONTEXT_TOKENS
         self._llama: Any = None
+        if not settings.file:
+            self.learned_dialect = "tools"  # Our template shows them, so no probe is needed.
 
     def describe(self) -> str:
         where = f"{self.name}, running on this machine"
@@ -67,12 +69,11 @@ class EmbeddedModel(ChatModel):
             self.endpoint = Endpoint(url, key, in_process=True)
         return await super()._open()
 
-    def _serve(self, path: Path, key: str) -> Any:
+    def _params(self, path: Path) -> Any:
         import xllamacpp
 
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
-        params.api_keys = [key]
         params.ui = params.endpoint_slots = params.warmup = False
         params.verbosity = -1
         params.n_parallel = self.queue.parallel
@@ -86,6 +87,13 @@ class EmbeddedModel(ChatModel):
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
         if "smollm2" in f"{self.name} {path.name}".lower() or not self.settings.file:
             params.chat_template = Path(__file__).with_name("smollm2.jinja").read_text("utf-8")
+        return params
+
+    def _serve(self, path: Path, key: str) -> Any:
+        import xllamacpp
+
+        params = self._params(path)
+        params.api_keys = [key]
         try:
             return xllamacpp.Server(params)
         except RuntimeError as error:

@@ -1,0 +1,75 @@
+"""Is the whole call right on SNIPS, for an agent in a Markdown file?"""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import agents
+from agents import Agent
+from agents.models.base import Json
+from benchmarks.cache import Cached
+from benchmarks.calls import HEADER, first_calls, read_rows, row
+
+TAUGHT = "get_weather"
+
+
+def agent_for(known: Sequence[Json], examples: Sequence[Json]) -> Agent:
+    """An agent with the Funcs and parameters of `known`."""
+    parameters: defaultdict[str, set[str]] = defaultdict(set)
+    for item in known:
+        parameters[item["func"]].update(item["args"])
+    stanzas = (
+        f"Q: {item['question']}\nAsk Func[{item['func']}]: {json.dumps(item['args'])}\n"
+        f"Func[{item['func']}] says: ok\nA: Done.\n"
+        for item in examples
+    )
+    funcs = (
+        f"def {func}({', '.join(f'{name}: str | None = None' for name in sorted(names))}) -> str:\n"
+        "    return 'ok'\n"
+        for func, names in parameters.items()
+    )
+    parts = ["I carry out spoken requests.", "## Examples" if examples else "", *stanzas]
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "voice.md")
+        file.write_text("\n".join([*parts, "## Funcs", "```python", *funcs, "```"]), "utf-8")
+        return agents.load(file)
+
+
+def spread(items: Sequence[Json], count: int) -> list[Json]:
+    """The first `count`, taking the Funcs in turn."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[item["func"]].append(item)
+    return [item for turn in zip(*groups.values(), strict=False) for item in turn][:count]
+
+
+async def score(title: str, agent: Agent, items: Sequence[Json], model: Cached) -> str:
+    samples, right = model.rewind(), 0
+    for item in items:
+        calls = await first_calls(agent, item["question"], model)
+        right += (same := calls == [(item["func"], item["args"])])
+        print(same, item["question"], calls, "" if same else item["args"], file=sys.stderr)
+    return row(title, right, len(items), samples)
+
+
+async def measure(data: Path, model: Cached, count: int = 70) -> list[str]:
+    examples = read_rows(data / "snips_examples.jsonl")
+    items = spread(read_rows(data / "snips_dev.jsonl"), count)
+    return [
+        HEADER,
+        await score(f"{len(examples):,} examples", agent_for(examples, examples), items, model),
+        await score("Schemas only", agent_for(examples, []), items, model),
+    ]
+
+
+async def measure_teaching(data: Path, model: Cached) -> list[str]:
+    """One Func, with its first 2 examples and then its first 22."""
+    examples, items = (
+        [item for item in read_rows(data / f"snips_{part}.jsonl") if item["func"] == TAUGHT]
+        for part in ("examples", "dev")
+    )
+    grown = {count: agent_for(examples, examples[:count]) for count in (2, 22)}
+    return [HEADER, *[await score(f"{n} examples", a, items, model) for n, a in grown.items()]]
