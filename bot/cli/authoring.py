@@ -125,12 +125,13 @@ async def add(config: Config, file: Path) -> None:
             f'[agents]\npaths = ["{Path(_near(file, config.file.parent)).as_posix()}"]'
         )
     async with open_registry(config) as registry:
-        [agent] = load_file(file, registry.funcs)
+        [agent] = load_file(file, registry.files.funcs)
         await check_agent(agent, config, await registry.agents(EVERYWHERE))
-        version = await registry.publish(EVERYWHERE, agent, "operator", None)
+        await registry.add_draft(EVERYWHERE, agent, "operator", None)
+        await registry.publish(EVERYWHERE, agent)
     for warning in agent.warnings:
         tell(str(warning))
-    say(f"{agent.name} is live in every workspace, as version {version}.")
+    say(f"{agent.name} is live in every workspace, as version {agent.version}.")
 
 
 def _near(path: Path, folder: Path = Path()) -> str:

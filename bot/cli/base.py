@@ -84,13 +84,9 @@ def _in_a_loop(work: Coroutine[Any, Any, int | None]) -> int | None:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Imports make objects that live for ever, so looking for garbage among them is wasted time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    """Imports make objects that live for ever, which no later collection need look at."""
+    yield
+    gc.freeze()
 
 
 def shown(text: str) -> str:

@@ -9,12 +9,12 @@ from pathlib import Path
 from agents import sandbox
 from agents.agent import Agent
 from agents.authoring.loading import load_paths
-from agents.builtins import BUILTINS
 from agents.errors import AgentError, Problem, ThreadshotError
 from agents.text import did_you_mean
+from bot.agent_files import AgentFiles
 from bot.config import Config
 from bot.events import LOCAL
-from bot.registry import BUNDLED, Registry, check_agent
+from bot.registry import Registry, check_agent
 from storage.database import Database
 
 log = logging.getLogger(__name__)
@@ -33,16 +33,16 @@ async def open_registry(config: Config) -> AsyncIterator[Registry]:
 async def all_agents(config: Config) -> Mapping[str, Agent]:
     """Those that answer in the terminal. Files that do not load are reported."""
     async with open_registry(config) as registry:
-        for problem in registry.problems:
+        for problem in registry.files.problems:
             log.error("%s", problem)
         return await registry.agents(LOCAL)
 
 
 async def check_files(config: Config, paths: Iterable[Path]) -> tuple[list[Agent], list[Problem]]:
     """The sound agents in these files and folders, and every error and warning. No database."""
-    agents, problems = load_paths(paths, BUILTINS)
-    neighbours, _ = load_paths([BUNDLED, *map(config.path, config.agents.paths)], BUILTINS)
-    others = {agent.name: agent for agent in (*neighbours, *agents)}
+    files = AgentFiles(config)
+    agents, problems = load_paths(paths, files.funcs)
+    others = files.bundled | files.own | {agent.name: agent for agent in agents}
     sound = []
     try:
         for agent in agents:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from agents.errors import ThreadshotError
 from agents.models.embedded import EmbeddedModel
+from agents.models.remote import RemoteModel
 from bot.service import Service
 
 log = logging.getLogger(__name__)
@@ -67,4 +68,6 @@ async def _serve(service: Service) -> None:
     except ThreadshotError as error:
         log.error("%s", error)
     log.info("Answering with %s", service.model.describe())
+    if isinstance(service.model, RemoteModel) and not service.model._server.reached:
+        log.warning("That model's server does not answer yet. `threadshot doctor` can say why.")
     await asyncio.Event().wait()

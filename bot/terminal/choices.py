@@ -1,5 +1,6 @@
 """What a typed line means. Buttons and menus become numbered choices."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -67,13 +68,17 @@ def command_in(typed: str, signatures: Sequence[Signature]) -> tuple[str, list[A
     """The line to run, and the file whose path ends it, if the command takes one."""
     words = in_full(typed, signatures)
     signature = signature_of(words, signatures)
-    kinds = [param.kind for param in signature.params] if signature else []
-    if "file" in kinds and "text" not in kinds:
-        before = len(kinds) - 1
-        given = "".join(words[2:]).split(maxsplit=before)
-        if len(given) > before:
-            return " ".join(words[:2] + given[:before]), [attachment(given[before])]
-    return " ".join(words), []
+    params = signature.params if signature else ()
+    if {"file", "text"} & {param.kind for param in params} != {"file"}:
+        return " ".join(words), []
+    words, rest = words[:2], "".join(words[2:])
+    for param in params:
+        word = re.fullmatch(r"(\S+)\s*(.*)", rest, re.DOTALL)
+        is_path = re.match(r"\S*[./\\]|[\"'“‘]", rest) or os.path.isfile(rest)
+        if word and param.kind != "file" and (param.required or not is_path):
+            words.append(word[1])
+            rest = word[2]
+    return " ".join(words), [attachment(rest)] if rest else []
 
 
 def attachment(typed: str) -> Attachment:

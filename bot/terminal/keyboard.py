@@ -132,7 +132,7 @@ class _Commands(Completer):
             signature = signature_of(words, self._signatures)
             params = signature.params[len(words) - 2 :] if signature else ()
             kind = params[0].kind if params else ""
-            if kind == "file":
+            if kind != "agent" and any(param.kind == "file" for param in params):
                 yield from _PATHS.get_completions(Document(word), event)
             known = self._agents if kind == "agent" else {}
         for name, help in known.items():

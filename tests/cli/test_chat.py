@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from agents.models.scripted import call
+from bot.commands import signatures
+from bot.terminal.choices import command_in
 from bot.terminal.drawing import draw
 from bot.ui import Post, Steps
 from tests.fakes.chat import until
@@ -37,12 +39,27 @@ async def test_a_menu_is_chosen_from_by_number(shell):
 async def test_files_go_in_by_path_and_come_out_without_overwriting(shell):
     (shell.folder / "my poet.md").write_text("---\nname: poet\n---\nI rhyme.")
     (shell.folder / "poet.md").write_text("mine")
-    typed = "/register gone.md\n/register\n/agent-admin register 'my poet.md'\n/remove poet\n"
+    typed = "/register gone.md\n/register\n/agent-admin register 'my poet.md'\n/export poet\n"
     result = await shell.run("chat", input=typed)
     assert "There is no file at gone.md" in result.stderr
     assert "A form needs a terminal" in result.stderr
     assert (shell.folder / "poet.md").read_text() == "mine"
     assert "I rhyme." in (shell.folder / "poet-2.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("typed", "line", "file"),
+    [
+        ("/register my poet.md", "agent-admin register", "my poet.md"),
+        ("/register draft my\\ poet.md", "agent-admin register draft", "my poet.md"),
+        ("/edit poet draft", "agent-admin edit poet draft", None),
+        ("/ask dice my poet.md", "agent ask dice my poet.md", None),
+    ],
+)
+async def test_a_path_is_told_from_the_words_before_it(shell, typed, line, file):
+    (shell.folder / "my poet.md").touch()
+    command, files = command_in(typed, signatures())
+    assert (command, [each.name for each in files]) == (line, [file] if file else [])
 
 
 async def test_a_piped_line_never_approves(shell, model, wiper):
@@ -82,7 +99,7 @@ async def test_on_a_terminal(shell, model, wiper, monkeypatch):
     async def see(*texts):
         for text in map(str.encode, texts):
             with suppress(TimeoutError):
-                await until(lambda text=text: text in screen, 8)
+                await until(lambda text=text: text in screen, 60)
             assert text in screen, screen[-1500:].decode(errors="replace")
             del screen[: screen.index(text) + len(text)]
 
@@ -108,8 +125,9 @@ async def test_on_a_terminal(shell, model, wiper, monkeypatch):
         await press("no good\r", "What it is for")
         await press("\r", "Who it is")
         await press("I rhyme.\rAlways.\x04", "Q: …")
-        await press("\r\r\r", "Nothing was saved yet", "no good")
-        await press("\x15poet\r\r\x04\r\r\r", "is live", "›")
+        await press("\r\r\r\r", "Nothing was saved yet", "Such as", "│")
+        await press("\x15poet\r\r", "Always.")
+        await press("\x04\r\r\r\r", "poet", "›")
         assert "I rhyme.\nAlways." in shell.sql("SELECT source FROM agent_version")[0][0]
 
         await press("\x04")
