@@ -24,6 +24,7 @@ TARGETS = {
     "arguments": "tests.authoring.properties:check_arguments",
     "examples": "tests.authoring.properties:check_examples",
     "agent-file": "tests.authoring.properties:check_agent_file",
+    "reply": "tests.agents.properties:check_reply",
     "calculator": "benchmarks.fuzz:check_calculator",
 }
 TIMED = {"markdown": "benchmarks.fuzz:split_markdown"}
@@ -31,6 +32,7 @@ TIMED = {"markdown": "benchmarks.fuzz:split_markdown"}
 SEEDS = [
     'sides=6 count=2 {"port": "Bute", "tags": ["a", 1]}',
     "sqrt(2) ** -3 + 15% of 1,200.5 mod (7 // 2)!",
+    'Ask Func[roll]: 6\n<tool_call>{"name": "roll", "arguments": {"sides": 6}}</tool_call>',
     "Question: a\nThought: b\nAction: search[c]\nObservation: d\nAction: Finish[e]",
     "# a\n> - *b* [c](http://d.e) <@U1> @here `f`\n\n| g | h |\n|---|---|\n| ~~i~~ | &lt;!here> |",
 ]
