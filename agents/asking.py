@@ -46,7 +46,9 @@ async def _attempt(
         pieces.append(piece)
         on_text(pieces)
 
-    async with context.budget.spend(model, estimate, usage):
+    async with context.budget.spend(
+        model, estimate, usage, context.agent.name if context.stack else ""
+    ):
         try:
             completion = await model.complete(request, heard)
         except BaseException:

@@ -57,7 +57,9 @@ class Budget:
     """Decides whether a model request may be made. This one allows all."""
 
     @asynccontextmanager
-    async def spend(self, model: Model, estimate: int, usage: Usage) -> AsyncIterator[None]:
+    async def spend(
+        self, model: Model, estimate: int, usage: Usage, agent: str
+    ) -> AsyncIterator[None]:
         """Hold `estimate` tokens or raise `LimitReached`; on the way out, charge `usage`."""
         yield
 

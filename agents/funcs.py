@@ -97,7 +97,7 @@ class Func:
             {
                 key: (str if kind is Message else kind, defaults[key].default)
                 for key, kind in types.items()
-                if kind not in (Context, UserStorage)
+                if not _is_supplied(kind)
             }
         )
         is_async = inspect.iscoroutinefunction(function)
@@ -106,11 +106,11 @@ class Func:
             async with AsyncExitStack() as stack:
                 values = dict(args)
                 for key, kind in types.items():
-                    if kind is Context:
-                        values[key] = context
-                    elif kind is UserStorage:
+                    if kind is UserStorage:
                         opened = context.store.open(context.agent.name, context.asker.id)
                         values[key] = await stack.enter_async_context(opened)
+                    elif _is_supplied(kind):
+                        values[key] = context
                     elif kind is Message and key in values:
                         values[key] = Message(values[key])
                 result = function(**values) if is_async else await _in_thread(function, values)
@@ -162,6 +162,10 @@ def typed_arguments(parameters: dict[str, tuple[Any, Any]]) -> tuple[Json, Calla
     return schema, check
 
 
+def _is_supplied(kind: Any) -> bool:
+    return kind is UserStorage or (inspect.isclass(kind) and issubclass(kind, Context))
+
+
 def _type_name(schema: Json) -> str:
     match schema:
         case {"enum": values}:
@@ -183,7 +187,7 @@ def _parameter_types(function: Callable[..., Any], name: str) -> dict[str, Any]:
         p.name: hints.get(p.name, UserStorage if p.name == "user_storage" else Any)
         for p in parameters
     }
-    match [key for key, kind in types.items() if kind not in (Context, UserStorage)]:
+    match [key for key, kind in types.items() if not _is_supplied(kind)]:
         case [only] if only not in hints:
             types[only] = Message
     return types

@@ -41,6 +41,15 @@ class AgentsConfig(Section):
     paths: list[str] = []
     default: str = "auto"
     bundled: bool = True
+    chat_funcs: list[str] = []
+    """The host's Funcs that agents made in chat may use, beside the harmless built-in ones."""
+
+
+class Price(Section):
+    """Dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
 
 
 class LimitsConfig(Section):
@@ -79,6 +88,7 @@ class DiscordConfig(Section):
 class Config(Section):
     model: ModelSettings = ModelSettings()
     models: dict[str, ModelSettings] = {}
+    prices: dict[str, Price] = {}
     embeddings: EmbeddingSettings = EmbeddingSettings()
     storage: StorageConfig = StorageConfig()
     agents: AgentsConfig = AgentsConfig()

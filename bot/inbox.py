@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -12,6 +13,7 @@ from bot.commands import typed_command
 from bot.config import LimitsConfig
 from bot.endings import end
 from bot.events import LOCAL, Message, Place
+from bot.policy import Policy
 from bot.sessions import home_of, open_session, session_id
 from storage import erasing, sessions, turns
 from storage.database import Transaction
@@ -32,9 +34,14 @@ class _Admitted:
 class Inbox:
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._order = asyncio.Lock()
 
     async def follows(self, place: Place) -> bool:
         if place.audience == "direct":
+            return True
+        if (await self._service.policies.of(place.workspace)).channel(
+            place
+        ).answers == "everything":
             return True
         return bool(place.thread and await self._service.db.read(sessions.get, session_id(place)))
 
@@ -51,6 +58,11 @@ class Inbox:
         if not text.strip() and message.mentioned:
             text = "(mentions you)" if message.place.thread not in ("", message.id) else "help"
         message = replace(message, text=service.redact(storable(text)).strip())
+        async with self._order:  # One that has to wait for the policy is not overtaken.
+            policy = await service.policies.of(message.place.workspace)
+        if policy.channel(message.place).answers == "nothing" and not message.edited_at:
+            return None
+        message = _under(policy, message)
         admitted = await service.db.write(
             _admit, message, service.config.limits, agent, literal, fetched
         )
@@ -71,6 +83,21 @@ class Inbox:
                 erasing.erase_message, platform, channel, message_id
             )
             await self._service.dispatcher.drop(erased)
+
+
+def _under(policy: Policy, message: Message) -> Message:
+    """The message as the admins' rules have us take it."""
+    channel = policy.channel(message.place)
+    opens = message.place.thread in ("", message.id)
+    at_desk = channel.answers == "everything" and opens and not message.addresses_other
+    return replace(
+        message,
+        author=replace(message.author, stranger=True)
+        if policy.blocks(message.author)
+        else message.author,
+        mentioned=message.mentioned or at_desk,
+        threadless=message.threadless or channel.inline,
+    )
 
 
 def _admit(
@@ -148,7 +175,8 @@ def _kind(
 ) -> Literal["question", "command", "talk"]:
     if fetched and message.sent_at < session.started_at - (sessions.OVERLAP if addressed else 0):
         return "talk"
-    if not addressed and (message.author.id != session.asker or message.addresses_other):
+    theirs = message.author.id == session.asker and not message.author.stranger
+    if not addressed and (not theirs or message.addresses_other):
         return "talk"
     command = typed_command(message.text)
     # Without a mention, "use python" or "list" may well be meant for the agent.

@@ -74,16 +74,14 @@ def _answer(turn: Turn, split: Split) -> list[Post]:
         texts, note = split(escape(note)), ""
     parts = [Post(text=text) for text in texts] or [Post()]
     footer = " · ".join(filter(None, (turn.agent, note)))
-    parts[-1] = replace(parts[-1], footer=footer, controls=_controls(turn))
+    parts[-1] = replace(parts[-1], footer=footer, controls=_controls(turn), ping=turn.ping)
     return parts + files
 
 
 def _controls(turn: Turn) -> tuple[Control, ...]:
     controls = CONTROLS.validate_python(turn.controls) if turn.controls else ()
     if turn.retryable:
-        controls += (Button("Retry", f"agent retry {turn.id}", "primary"),)
-    if turn.routed:
-        controls += (Button("Switch agent", "agent use"),)
+        return (Button("Retry", f"agent retry {turn.id}", "primary"), *controls)
     return controls
 
 

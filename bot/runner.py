@@ -9,17 +9,25 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from agents.agent import Agent
 from agents.context import Journal
 from agents.errors import ThreadshotError
 from agents.loop import finished, run
+from agents.replies import model_for
 from bot import logs
 from bot.choosing import choose_agent
 from bot.commands import answer_typed_command
+from bot.context import ChatContext
 from bot.endings import end
 from bot.events import Person
 from bot.history import History
+from bot.markdown import escape
+from bot.notices import alert
 from bot.platform import PlatformError
+from bot.policy import Policy
+from bot.render import CONTROLS
 from bot.sessions import place_of
+from bot.ui import Button
 from storage import turns
 from storage.tables import Session, Turn
 
@@ -105,8 +113,17 @@ class Runner(Journal):
         if turn.kind == "command":
             await answer_typed_command(service, place, person, turn)
             return
+        policy = await service.policies.of(place.workspace)
+        if policy.blocks(person):
+            end(turn, "stopped", "An admin has blocked you from using me.")
+            return
+        if refusal := policy.refusal(place):
+            end(turn, "stopped", refusal, retryable=policy.paused)
+            return
         agent = await choose_agent(service, session, turn, person)
-        context = replace(service.context(place, person, agent), journal=self)
+        context = replace(
+            ChatContext.of(service, place, person, agent.name), journal=self, turn=turn
+        )
         history = History(service, session, agent, context)
         await run(agent, turn.transcript, context, await history.before(turn))
         history.compact_soon(turn)
@@ -114,6 +131,8 @@ class Runner(Journal):
         nothing_yet = not (turn.transcript.steps or turn.transcript.answer)
         outcome = turn.transcript.outcome
         turn.retryable = outcome == "failed" or (outcome == "limit" and nothing_yet)
+        turn.controls = list(CONTROLS.dump_python(_offers(turn, policy, context), mode="json"))
+        await _report_trouble(turn, agent, context)
 
     async def _asker(self) -> Person:
         turn = self.turn
@@ -125,3 +144,28 @@ class Runner(Journal):
 
     def _count_results(self) -> int:
         return sum(step.result is not None for _, step in self.turn.transcript.walk())
+
+
+def _offers(turn: Turn, policy: Policy, context: ChatContext) -> tuple[Button, ...]:
+    """The buttons under an answer."""
+    buttons = []
+    if turn.transcript.outcome == "answered":
+        buttons += [Button("👍", f"agent good {turn.id}"), Button("👎", f"agent bad {turn.id}")]
+        # Everyone sees the same post, so other editors find this behind the thumbs.
+        if policy.lets_edit(context.person, turn.agent):
+            buttons.append(Button("Teach", f"agent-admin teach {turn.id}"))
+    if turn.routed:
+        buttons.append(Button("Switch agent", "agent use"))
+    if policy.channel(context.place).helpers:
+        buttons.append(Button("Get a person", f"agent person {turn.id}"))
+    return tuple(buttons)
+
+
+async def _report_trouble(turn: Turn, agent: Agent, context: ChatContext) -> None:
+    model = model_for(agent, context)
+    if turn.transcript.outcome == "failed":
+        text = f"The model {model.name} is failing: {turn.transcript.note}"
+        await alert(context.service, turn.workspace, f"failing {model.name}", escape(text))
+    elif model.fallback and model.fallback in context.budget.models_used:
+        text = f"The model {model.name} failed, and {model.fallback.name} took over."
+        await alert(context.service, turn.workspace, f"fallback {model.name}", escape(text))

@@ -3,11 +3,9 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from agents import sandbox
-from agents.agent import Agent
-from agents.context import Asker, Context, Directory
 from agents.embeddings import embedder
 from agents.errors import ThreadshotError
 from agents.models.base import Model
@@ -25,13 +23,13 @@ from bot.housekeeping import keep_house
 from bot.inbox import Inbox
 from bot.pacer import Pacer
 from bot.platform import Platform
+from bot.policy import Policies
 from bot.redaction import Redactor
 from bot.registry import Registry
-from bot.spend import Allowance, Ledger
+from bot.spend import Ledger
 from bot.tasks import Tasks
 from bot.ui import Option, Signature
-from bot.userdata import StoredUserStore
-from storage import sessions, settings, turns
+from storage import sessions, settings, turns, versions
 from storage.database import Database
 from storage.versions import EVERYWHERE
 
@@ -48,7 +46,8 @@ class Service:
         self.redact = Redactor(config)
         self.db = Database(config.database)
         self.registry = Registry(config, self.db)
-        self.ledger = Ledger(self.db, config.limits)
+        self.ledger = Ledger(self.db)
+        self.policies = Policies(self.db)
         self.pacer = Pacer()
         self.inbox = Inbox(self)
         self.dispatcher = Dispatcher(self)
@@ -60,7 +59,7 @@ class Service:
     async def start(self) -> None:
         """Connect the platforms, and take up the work that the last process left on them."""
         agents = await self.registry.agents(EVERYWHERE)
-        for problem in self.registry.problems:
+        for problem in self.registry.files.problems:
             log.error("%s", problem)
         default = self.config.agents.default.casefold()
         if default != AUTO and default not in agents:
@@ -74,10 +73,13 @@ class Service:
         for session_id in unfinished:
             self.dispatcher.wake(session_id)
         self.background.start(keep_house(self))
+        self.background.start(self.registry.files.watch())
 
     async def warm_up(self) -> None:
         """Load what the first question would otherwise wait for."""
         await self.model.start()
+        for workspace in await self.db.read(versions.workspaces):
+            await self.registry.agents(workspace)
         agents = await self.registry.agents(EVERYWHERE)
         if self.config.agents.default.casefold() == AUTO and len(agents) > 1:
             try:
@@ -97,19 +99,6 @@ class Service:
         )
         await self.db.close()
 
-    def context(self, place: Place, person: Person, agent: Agent) -> Context:
-        """What an agent is given when it runs for this person, here."""
-        return Context(
-            self.model,
-            self.models,
-            asker=Asker(person.id, person.name, person.timezone),
-            limits=self.config.limits.of_a_run(),
-            budget=Allowance(self.ledger, place.workspace, place.channel, person.id, agent.name),
-            store=StoredUserStore(self.db, place.workspace),
-            directory=_Colleagues(self, place),
-            redact=self.redact,
-        )
-
     # What adapters call.
 
     async def follows(self, place: Place) -> bool:
@@ -125,7 +114,7 @@ class Service:
         await commands.act(self, request)
 
     async def suggest(self, place: Place, person: Person, typed: str) -> Sequence[Option]:
-        return commands.options(await self.registry.agents(place.workspace), typed)
+        return await commands.suggest(self, place, person, typed)
 
     def signatures(self) -> Sequence[Signature]:
         return commands.signatures()
@@ -141,22 +130,6 @@ class Service:
         self.connections[platform] += 1
         marked = self.db.write(sessions.mark_unread, [platform])
         self.background.start(sweep(self, platform, marked))
-
-
-class _Colleagues(Directory):
-    def __init__(self, service: Service, place: Place) -> None:
-        self._service = service
-        self._place = place
-
-    async def agents(self) -> Mapping[str, Agent]:
-        return await self._service.registry.agents(self._place.workspace)
-
-    async def search(self, question: str, count: int) -> list[Agent]:
-        agents = await self.agents()
-        if len(agents) <= count:
-            return list(agents.values())
-        matches = await self._service.router.rank(question, list(agents.values()))
-        return [agents[match.name] for match in matches[:count]]
 
 
 def connect_models(config: Config) -> tuple[Model, dict[str, Model]]:

@@ -1,83 +1,140 @@
-"""Daily caps on tokens, which hold while many turns run at once."""
+"""Daily caps on tokens and money, which hold while many turns run at once."""
+
+from __future__ import annotations
 
 import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from agents.context import Budget
 from agents.errors import LimitReached
 from agents.models.base import Model
 from agents.transcript import Usage
-from bot.config import LimitsConfig
+from bot.events import Person, Place
+from bot.markdown import escape
+from bot.notices import alert
+from bot.policy import Cap
 from storage import spend
 from storage.database import Database
 
+if TYPE_CHECKING:
+    from bot.service import Service
+
 REPLY_TOKENS = 500
 """Held for a reply, whose real length is charged when it is known."""
+WARN_AT = 0.8
 
-Scope = tuple[tuple[str, str], ...]
+
+@dataclass
+class Meter:
+    """Today's spend in one scope, kept in memory so that checking and holding are one step."""
+
+    earlier: asyncio.Future[tuple[int, float]]
+    charged: Cap = field(default_factory=Cap)
+    held: Cap = field(default_factory=Cap)
+
+    def share(self, cap: Cap, *more: Cap) -> float:
+        """How much of a cap is spent, with `more` added."""
+        tokens, dollars = self.earlier.result()
+        tokens += sum(amount.tokens for amount in (self.charged, *more))
+        dollars += sum(amount.dollars for amount in (self.charged, *more))
+        return max(cap.tokens and tokens / cap.tokens, cap.dollars and dollars / cap.dollars)
 
 
 class Ledger:
-    """Today's totals, kept in memory so that checking and holding are one step."""
-
-    def __init__(self, db: Database, limits: LimitsConfig) -> None:
-        self.db = db
-        self.limits = limits
-        self.held: Counter[Scope] = Counter()
-        self.charged: Counter[Scope] = Counter()
-        self._earlier: dict[Scope, asyncio.Future[int]] = {}
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._meters: dict[tuple[str, ...], Meter] = {}
         self._day = ""
 
-    def today(self) -> str:
-        day = datetime.now(UTC).date().isoformat()
-        if day != self._day:
-            self._day, self._earlier, self.charged, self.held = day, {}, Counter(), +self.held
-        return day
-
-    async def earlier(self, scope: Scope) -> int:
-        """What was spent before this process first looked."""
-        if scope not in self._earlier:
-            self._earlier[scope] = self.db.write(spend.total, **dict(scope))
-        return await asyncio.shield(self._earlier[scope])
+    async def meter(self, day: str, **scope: str) -> Meter:
+        if day > self._day:
+            self._day, self._meters = day, {}
+        key = (day, *scope, *scope.values())
+        if key not in self._meters:
+            # As a write, it comes after every charge that was made before this meter was.
+            self._meters[key] = Meter(self._db.write(spend.total, day=day, **scope))
+        meter = self._meters[key]
+        await asyncio.shield(meter.earlier)
+        return meter
 
 
 @dataclass
 class Allowance(Budget):
-    """What one person may spend, in one place, with one agent."""
+    """What one person may spend in one place."""
 
-    ledger: Ledger
-    workspace: str
-    channel: str
-    person: str
+    service: Service
+    place: Place
+    person: Person
     agent: str
+    models_used: set[Model] = field(default_factory=set)
 
     @asynccontextmanager
-    async def spend(self, model: Model, estimate: int, usage: Usage) -> AsyncIterator[None]:
-        ledger, limits = self.ledger, self.ledger.limits
-        everyone: Scope = (("workspace", self.workspace), ("day", ledger.today()))
-        caps = {
-            (*everyone, ("person", self.person)): (limits.user_tokens_per_day, "You have"),
-            everyone: (limits.workspace_tokens_per_day, "This workspace has"),
+    async def spend(
+        self, model: Model, estimate: int, usage: Usage, agent: str
+    ) -> AsyncIterator[None]:
+        service, day = self.service, spend.day_of(time.time())
+        who = {
+            "person": self.person.id,
+            "channel": self.place.channel,
+            "agent": agent or self.agent,
         }
-        earlier = {scope: await ledger.earlier(scope) for scope in caps}
-        hold = estimate + REPLY_TOKENS
-        for scope, (cap, who) in caps.items():
-            if 0 < cap < earlier[scope] + ledger.charged[scope] + ledger.held[scope] + estimate:
-                raise LimitReached(
-                    f"{who} reached the limit of {cap:,} tokens a day. It resets at midnight UTC."
-                )
-        ledger.held.update(dict.fromkeys(caps, hold))
+        limits = await self._limits(day, who)
+        for label, meter, caps in limits:
+            for cap in caps:
+                if meter.share(cap, meter.held, self._cost(model, Usage(estimate))) > 1:
+                    raise LimitReached(f"{label} reached {in_words(cap)}. It resets at 00:00 UTC.")
+        hold = self._cost(model, Usage(estimate, REPLY_TOKENS))
+        for _, meter, _ in limits:
+            meter.held.add(hold)
         try:
             yield
         finally:
-            ledger.held.subtract(dict.fromkeys(caps, hold))
+            cost = self._cost(model, usage)
+            for label, meter, caps in limits:
+                meter.held.add(hold, -1)
+                meter.charged.add(cost)
+                self._warn(label, meter, caps)
             if usage.total:
-                ledger.charged.update(dict.fromkeys(caps, usage.total))
-                who_spent = {"person": self.person, "channel": self.channel, "agent": self.agent}
-                ledger.db.write(
-                    spend.charge, usage, **dict(everyone), **who_spent, model=model.name
-                )
+                self.models_used.add(model)
+                key = {"workspace": self.place.workspace, "day": day, "model": model.name, **who}
+                service.db.write(spend.charge, usage, cost.dollars, **key)
+
+    async def _limits(
+        self, day: str, who: dict[str, str]
+    ) -> Sequence[tuple[str, Meter, list[Cap]]]:
+        """Each scope's name, its meter, and the caps of the operator and the admins on it."""
+        workspace, config = self.place.workspace, self.service.config.limits
+        caps = (await self.service.policies.of(workspace)).caps
+        scopes = (
+            (f"{self.person.name or 'You'} has", "person", "user", config.user_tokens_per_day),
+            ("This channel has", "channel", f"channel:{who['channel']}", 0),
+            (f"The agent {who['agent']} has", "agent", f"agent:{who['agent']}", 0),
+            ("This workspace has", "", "workspace", config.workspace_tokens_per_day),
+        )
+        limits = []
+        for label, column, name, ceiling in scopes:
+            scope = {column: who[column]} if column else {}
+            meter = await self.service.ledger.meter(day, workspace=workspace, **scope)
+            limits.append((label, meter, [Cap(tokens=ceiling), caps.get(name, Cap())]))
+        return limits
+
+    def _cost(self, model: Model, usage: Usage) -> Cap:
+        price = self.service.config.prices.get(model.name)
+        dollars = price and price.input * usage.input_tokens + price.output * usage.output_tokens
+        return Cap(tokens=usage.total, dollars=(dollars or 0) / 1e6)
+
+    def _warn(self, label: str, meter: Meter, caps: list[Cap]) -> None:
+        for cap in caps:
+            if meter.share(cap) >= WARN_AT:
+                name = label.replace("This channel", f"The channel {self.place.channel}")
+                text = escape(f"{name} used {WARN_AT:.0%} of {in_words(cap)}.")
+                self.service.background.start(alert(self.service, self.place.workspace, text, text))
+
+
+def in_words(cap: Cap) -> str:
+    amount = f"${cap.dollars:,.2f}" if cap.dollars else f"{cap.tokens:,} tokens"
+    return f"the limit of {amount} a day"

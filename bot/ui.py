@@ -138,4 +138,7 @@ class Shortcut:
     help: str
 
 
-SHORTCUTS = (Shortcut("Choose agent", "agent use", "Pick the agent for this thread"),)
+SHORTCUTS = (
+    Shortcut("Choose agent", "agent use", "Pick the agent for this thread"),
+    Shortcut("Summarize thread", "agent summarize", "Get a summary that only you see"),
+)

@@ -19,22 +19,27 @@ def erase_message(
     )
 
 
+def erase_answer(connection: Connection, turn_id: str) -> dict[str, bool]:
+    """Leaves the turn pending, so that its posts are taken down too."""
+    connection.execute(turns.update().where(turns.c.id == turn_id).values(pending=True))
+    return _erase(connection, turns.c.id == turn_id)
+
+
 def erase_session(connection: Connection, session: str) -> dict[str, bool]:
     return _erase(connection, turns.c.session == session)
 
 
 def erase_person(connection: Connection, workspace: str, person: str) -> dict[str, bool]:
-    for table in (TABLES["user_data"], TABLES["form"], TABLES["setting"]):
-        connection.execute(
-            table.delete().where(table.c.workspace == workspace, table.c.person == person)
-        )
+    for table in TABLES.values():
+        if table.info.get("personal"):
+            connection.execute(table.delete().filter_by(workspace=workspace, person=person))
     return _erase(connection, (turns.c.workspace == workspace) & (turns.c.author == person))
 
 
 def erase_older(connection: Connection, before: float) -> int:
     """Drop, rows and all, what is past the retention period."""
     old = turns.c.sent_at < before
-    drop_summaries(connection, old)
+    _drop_derived(connection, old)
     touched = sessions.c.id.in_(select(turns.c.session).where(old))
     # Nothing from before a reset is ever read from the platform again.
     connection.execute(
@@ -46,8 +51,16 @@ def erase_older(connection: Connection, before: float) -> int:
     return dropped
 
 
-def drop_summaries(connection: Connection, of_turns: ColumnElement[bool]) -> None:
-    """The turns that a dropped summary covered are summarized afresh when next needed."""
+def _drop_derived(connection: Connection, of_turns: ColumnElement[bool]) -> None:
+    """Every row that names one of these turns goes, and every summary that covers one.
+
+    The rest of what a summary covered is summarized afresh when next needed.
+    """
+    for table in TABLES.values():
+        if "turn" in table.c:
+            connection.execute(
+                table.delete().where(table.c.turn.in_(select(turns.c.id).where(of_turns)))
+            )
     covering = (
         select(turns.c.session)
         .join(other := sessions.alias(), other.c.id == turns.c.session)
@@ -61,14 +74,14 @@ def drop_summaries(connection: Connection, of_turns: ColumnElement[bool]) -> Non
 def rewrite(connection: Connection, turn_id: str, text: str, edited_at: float) -> None:
     """Apply an edit, so that the old wording is gone too."""
     this = turns.c.id == turn_id
-    drop_summaries(connection, this)
+    _drop_derived(connection, this)
     connection.execute(turns.update().where(this).values(question=text, edited_at=edited_at))
 
 
 def _erase(connection: Connection, which: ColumnElement[bool]) -> dict[str, bool]:
     """Says of each turn whether it is pending, as an unfinished one is until its draft is down."""
     which &= turns.c.kind != "erased"
-    drop_summaries(connection, which)
+    _drop_derived(connection, which)
     blank = turns.update().values(
         kind="erased",
         question="",

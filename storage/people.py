@@ -19,8 +19,8 @@ def save_data(connection: Connection, /, data: str, **key: str) -> None:
     connection.execute(upsert(user_data, replace=["data"]), key | {"data": data})
 
 
-def keep_form(connection: Connection, workspace: str, person: str, form: str) -> str:
-    row = {"id": new_id(), "workspace": workspace, "person": person, "form": form}
+def keep_form(connection: Connection, workspace: str, person: str, form: str, turn: str) -> str:
+    row = {"id": new_id(), "workspace": workspace, "person": person, "form": form, "turn": turn}
     connection.execute(forms.insert().values(**row, created_at=time.time()))
     return row["id"]
 

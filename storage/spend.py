@@ -1,21 +1,76 @@
-"""Queries on tokens spent."""
+"""Queries on what was spent, and on how the agents did."""
 
-from sqlalchemy import Connection, func, select
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, Integer, case, func, select
 
 from agents.transcript import Usage
 from storage.database import upsert
+from storage.feedback import ratings
 from storage.tables import TABLES
+from storage.turns import turns
 
 spend = TABLES["spend"]
 
-_CHARGE = upsert(spend, add=["input_tokens", "output_tokens"])
+_CHARGE = upsert(spend, add=["input_tokens", "output_tokens", "dollars"])
+_TOKENS = func.coalesce(func.sum(spend.c.input_tokens + spend.c.output_tokens), 0)
+_DOLLARS = func.coalesce(func.sum(spend.c.dollars), 0.0)
 
 
-def charge(connection: Connection, /, usage: Usage, **key: str) -> None:
+@dataclass
+class Figures:
+    turns: int = 0
+    failures: int = 0
+    seconds: float = 0
+    """From question to answer, over all the turns."""
+    thumbs_up: int = 0
+    thumbs_down: int = 0
+    tokens: int = 0
+    dollars: float = 0
+
+
+def charge(connection: Connection, /, usage: Usage, dollars: float, **key: str) -> None:
     tokens = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
-    connection.execute(_CHARGE, key | tokens)
+    connection.execute(_CHARGE, {**key, **tokens, "dollars": dollars})
 
 
-def total(connection: Connection, /, **scope: str) -> int:
-    tokens = func.sum(spend.c.input_tokens + spend.c.output_tokens)
-    return connection.scalar(select(tokens).select_from(spend).filter_by(**scope)) or 0
+def total(connection: Connection, /, **scope: str) -> tuple[int, float]:
+    """Tokens and dollars."""
+    sums = select(_TOKENS, _DOLLARS).select_from(spend).filter_by(**scope)
+    tokens, dollars = connection.execute(sums).one()
+    return tokens, dollars
+
+
+def day_of(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).date().isoformat()
+
+
+def figures(
+    connection: Connection, workspace: str, since: float, person: str = ""
+) -> dict[tuple[str, str], Figures]:
+    """By day and agent, for a workspace or one person in it."""
+    asked = [turns.c.workspace == workspace, turns.c.sent_at >= since, turns.c.outcome != ""]
+    asked += [turns.c.agent != "", *([turns.c.author == person] if person else [])]
+    keys = (func.cast(turns.c.sent_at / 86_400, Integer).label("day"), turns.c.agent)
+    failed = func.sum(case((turns.c.outcome.in_(("failed", "limit")), 1), else_=0))
+    ran = select(*keys, func.count(), failed, func.sum(turns.c.seconds)).where(*asked)
+    found = {
+        (day_of(day * 86_400), agent): Figures(*counts)
+        for day, agent, *counts in connection.execute(ran.group_by(*keys))
+    }
+
+    rated = select(*keys, func.count(), func.sum(case((ratings.c.good, 1), else_=0)))
+    rated = rated.join_from(ratings, turns, ratings.c.turn == turns.c.id).where(*asked)
+    for day, agent, all_thumbs, up in connection.execute(rated.group_by(*keys)):
+        entry = found.setdefault((day_of(day * 86_400), agent), Figures())
+        entry.thumbs_up, entry.thumbs_down = up, all_thumbs - up
+
+    spent = select(spend.c.day, spend.c.agent, _TOKENS, _DOLLARS).where(
+        spend.c.workspace == workspace, spend.c.day >= day_of(since)
+    )
+    spent = spent.filter_by(person=person) if person else spent
+    for day, agent, tokens, dollars in connection.execute(spent.group_by("day", "agent")):
+        entry = found.setdefault((day, agent), Figures())
+        entry.tokens, entry.dollars = tokens, dollars
+    return found

@@ -13,6 +13,9 @@ from sqlmodel import Field, SQLModel
 from agents.text import storable
 from agents.transcript import Transcript
 
+PERSONAL = ({"info": {"personal": True}},)
+"""Marks a table whose rows go when their `person` asks to be forgotten in their `workspace`."""
+
 _TRANSCRIPT = TypeAdapter(Transcript)
 
 
@@ -51,6 +54,8 @@ class Session(SQLModel):
     agent: str = ""
     routed: bool = False
     """Whether the router chose the agent, and so may choose again."""
+    trying: bool = False
+    """Whether it runs the agent's draft."""
     started_at: float
     """What was said before this is read, but never answered."""
     last_message_at: float
@@ -77,11 +82,14 @@ class Turn(SQLModel):
     channel: str
     message_id: str
     author: str
-    kind: Literal["question", "command", "talk", "erased"] = Field(sa_type=String)
-    """An erased turn stays as an empty row, so that its event is still known when it repeats."""
+    kind: Literal["question", "command", "talk", "notice", "erased"] = Field(sa_type=String)
+    """A notice is something that we say unasked. An erased turn stays as an empty row, so that
+    its event is still known when it repeats."""
     transcript: Transcript = Field(sa_type=TranscriptJson)
     controls: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
-    """The buttons and menus under a command's reply."""
+    """The buttons and menus under its answer."""
+    ping: str = ""
+    """The group that a notice calls."""
     sent_at: float
     edited_at: float = 0
     asked_again_at: float = 0
@@ -100,6 +108,9 @@ class Turn(SQLModel):
     routed: bool = False
     retryable: bool = False
     delivery_error: str = ""
+    shared: bool = False
+    """Whether its asker has let the agent's editors see it, though it was said in private."""
+    reviewed: bool = False
 
 
 class TurnRow(Turn, table=True):
@@ -108,11 +119,15 @@ class TurnRow(Turn, table=True):
         UniqueConstraint("platform", "channel", "message_id", name="turn_message"),
         Index("turn_history", "session", "sent_at"),
         Index("turn_author", "workspace", "author", "sent_at"),
+        Index("turn_agent", "workspace", "agent", "sent_at", "outcome", "seconds"),
         Index("turn_pending", "session", "sent_at", sqlite_where=text("pending = 1")),
         Index("turn_waiting", "changed_at", sqlite_where=text("state = 'waiting'")),
     )
 
     question: str
+    outcome: str
+    """With `seconds`, a copy of what reports need, so that they read no transcript."""
+    seconds: float
     posts: dict[str, Any] = Field(sa_type=JSON)
 
 
@@ -124,33 +139,71 @@ class Posted:
     id: str | None = None
 
 
-class AgentRow(SQLModel, table=True):
-    """An agent that was registered, as opposed to one that a file holds."""
-
-    __tablename__ = "agent"
+class AgentState(SQLModel):
+    """An agent that was registered, as opposed to one that a file holds. 0 is no version."""
 
     workspace: str = Field(primary_key=True)
     name: str = Field(primary_key=True)
-    version: int
-    removed: bool
+    live: int
+    draft: int
+    status: Literal["enabled", "disabled", "removed"] = Field(sa_type=String)
     changed_at: float
 
+    @property
+    def head(self) -> int:
+        """The version that the next edit starts from."""
+        return self.draft or self.live
 
-class AgentVersionRow(SQLModel, table=True):
-    __tablename__ = "agent_version"
 
+class AgentRow(AgentState, table=True):
+    __tablename__ = "agent"
+
+
+class Version(SQLModel):
     workspace: str = Field(primary_key=True)
     name: str = Field(primary_key=True)
     version: int = Field(primary_key=True)
-    source: str
     author: str
     created_at: float
+    published: bool
+    """Whether it has ever been live."""
+
+
+class VersionRow(Version, table=True):
+    __tablename__ = "agent_version"
+
+    source: str
+
+
+class RatingRow(SQLModel, table=True):
+    __tablename__ = "rating"
+    __table_args__ = PERSONAL
+
+    turn: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+    workspace: str
+    good: bool
+
+
+class Change(SQLModel):
+    id: str = Field(primary_key=True)
+    workspace: str
+    at: float
+    person: str
+    name: str
+    what: str
+
+
+class ChangeRow(Change, table=True):
+    __tablename__ = "audit"
+    __table_args__ = (Index("audit_latest", "workspace", "at"),)
 
 
 class SettingRow(SQLModel, table=True):
     """A choice made in chat. An empty `channel` or `person` means all of them."""
 
     __tablename__ = "setting"
+    __table_args__ = PERSONAL
 
     workspace: str = Field(primary_key=True)
     name: str = Field(primary_key=True)
@@ -172,12 +225,14 @@ class SpendRow(SQLModel, table=True):
     model: str = Field(primary_key=True)
     input_tokens: int
     output_tokens: int
+    dollars: float
 
 
 class UserDataRow(SQLModel, table=True):
     """One person's `UserStorage` with one agent."""
 
     __tablename__ = "user_data"
+    __table_args__ = PERSONAL
 
     workspace: str = Field(primary_key=True)
     person: str = Field(primary_key=True)
@@ -189,11 +244,14 @@ class FormRow(SQLModel, table=True):
     """A form with what was typed into it, kept so that a button can open it again."""
 
     __tablename__ = "form"
+    __table_args__ = PERSONAL
 
     id: str = Field(primary_key=True)
     workspace: str
     person: str
     form: str
+    turn: str
+    """The turn that it quotes, if any, with which it is erased."""
     created_at: float
 
 

@@ -17,20 +17,20 @@ _PENDING = c.pending == true()
 _WAITING = c.state == literal_column("'waiting'")
 
 # Building a statement costs more than running it, so those that every turn needs are built once.
-_TURN = select(*(column for column in c if column.name != "posts"))
+TURN = select(*(column for column in c if column.name != "posts"))
 _IN_SESSION = c.session == bindparam("session")
-_GET = _TURN.where(c.id == bindparam("id"))
-_OF_MESSAGE = _TURN.where(
+_GET = TURN.where(c.id == bindparam("id"))
+_OF_MESSAGE = TURN.where(
     *(c[name] == bindparam(name) for name in ("platform", "channel", "message_id"))
 )
-_NEXT = _TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.message_id).limit(1)
-_HISTORY = _TURN.where(
+_NEXT = TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.message_id).limit(1)
+_HISTORY = TURN.where(
     _IN_SESSION,
     c.sent_at > bindparam("after"),
     (c.kind == "question") | (c.kind == "talk"),
     (c.state == "done") | _WAITING,
 ).order_by(c.sent_at, c.message_id)
-_WAITING_IN = _TURN.where(_IN_SESSION, _WAITING)
+_WAITING_IN = TURN.where(_IN_SESSION, _WAITING)
 _COUNT = select(func.count()).select_from(turns)
 _LOAD = select(
     _COUNT.where(_PENDING, _IN_SESSION).scalar_subquery(),
@@ -71,7 +71,9 @@ def of_message(connection: Connection, platform: str, channel: str, message_id: 
 
 
 def add(connection: Connection, turn: Turn) -> None:
-    connection.execute(_ADD, {**vars(turn), "question": turn.transcript.question, "posts": {}})
+    connection.execute(
+        _ADD, {**vars(turn), **_progress(turn), "question": turn.transcript.question, "posts": {}}
+    )
 
 
 def change(connection: Connection, turn_id: str, **values: Any) -> None:
@@ -80,7 +82,7 @@ def change(connection: Connection, turn_id: str, **values: Any) -> None:
 
 def save(connection: Connection, turn: Turn) -> bool:
     """Store a turn's progress. False if someone else has taken it over."""
-    return _change_if_ours(connection, turn, {name: getattr(turn, name) for name in _PROGRESS})
+    return _change_if_ours(connection, turn, _progress(turn))
 
 
 def take_over(connection: Connection, turn: Turn) -> None:
@@ -88,8 +90,7 @@ def take_over(connection: Connection, turn: Turn) -> None:
     turn.epoch += 1
     turn.pending = True
     turn.changed_at = time.time()
-    progress = {name: getattr(turn, name) for name in _PROGRESS}
-    change(connection, turn.id, epoch=turn.epoch, **progress)
+    change(connection, turn.id, epoch=turn.epoch, **_progress(turn))
 
 
 def next_pending(connection: Connection, session: str) -> Turn | None:
@@ -113,13 +114,13 @@ def waiting_in(connection: Connection, session: str) -> list[Turn]:
 
 
 def waiting_since(connection: Connection, platforms: Collection[str], before: float) -> list[Turn]:
-    return load(connection, _TURN.where(_WAITING, c.changed_at < before, c.platform.in_(platforms)))
+    return load(connection, TURN.where(_WAITING, c.changed_at < before, c.platform.in_(platforms)))
 
 
 def unfinished(connection: Connection, workspace: str, channel: str) -> list[Turn]:
     """The questions in a channel, and its threads, that are queued, running or waiting."""
     # The concatenation keeps SQLite on the small partial indexes, off the whole workspace.
-    here = _TURN.where(
+    here = TURN.where(
         c.workspace.concat("") == workspace, c.channel == channel, c.kind == "question"
     )
     busy = here.where(_PENDING, c.state.in_(("queued", "running")))
@@ -132,7 +133,9 @@ def last_handled_at(connection: Connection, session: str) -> float:
 
 
 def authors(connection: Connection, session: str) -> set[str]:
-    spoke = select(c.author).where(c.session == session, c.kind != "erased").distinct()
+    spoke = (
+        select(c.author).where(c.session == session, c.kind.not_in(("erased", "notice"))).distinct()
+    )
     return set(connection.scalars(spoke))
 
 
@@ -154,6 +157,14 @@ def save_posts(connection: Connection, turn_id: str, posts: dict[str, Posted]) -
 
 def mark_shown(connection: Connection, turn: Turn, error: str) -> None:
     _change_if_ours(connection, turn, {"pending": False, "delivery_error": error})
+
+
+def _progress(turn: Turn) -> dict[str, Any]:
+    return {
+        **{name: getattr(turn, name) for name in _PROGRESS},
+        "outcome": (turn.state == "done" and turn.transcript.outcome) or "",
+        "seconds": max(0, turn.changed_at - max(turn.sent_at, turn.asked_again_at)),
+    }
 
 
 def _change_if_ours(connection: Connection, turn: Turn, values: dict[str, Any]) -> bool:

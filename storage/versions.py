@@ -1,12 +1,13 @@
 """Queries on registered agents and their versions."""
 
 import time
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from agents.errors import ThreadshotError
 from storage.database import upsert
-from storage.tables import TABLES
+from storage.tables import TABLES, AgentState, Version
 
 agents = TABLES["agent"]
 versions = TABLES["agent_version"]
@@ -25,11 +26,13 @@ def stamp(connection: Connection, workspace: str) -> float:
     return connection.scalar(latest.where(agents.c.workspace.in_((workspace, EVERYWHERE)))) or 0.0
 
 
-def live(connection: Connection, workspace: str) -> dict[str, int]:
-    """The live version of each agent, by name."""
-    found = select(agents.c.name, agents.c.version)
-    rows = connection.execute(found.where(agents.c.workspace == workspace, ~agents.c.removed))
-    return dict(rows.all())
+def workspaces(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(agents.c.workspace).distinct()))
+
+
+def states(connection: Connection, workspace: str) -> dict[str, AgentState]:
+    rows = connection.execute(select(agents).filter_by(workspace=workspace).order_by("name"))
+    return {row["name"]: AgentState.model_construct(**row) for row in rows.mappings()}
 
 
 def source(connection: Connection, workspace: str, name: str, version: int) -> str | None:
@@ -37,29 +40,43 @@ def source(connection: Connection, workspace: str, name: str, version: int) -> s
     return connection.scalars(found).first()
 
 
-def publish(
+def history(connection: Connection, workspace: str, name: str) -> list[Version]:
+    """The newest first."""
+    found = select(*(versions.c[field] for field in Version.model_fields))
+    rows = connection.execute(
+        found.filter_by(workspace=workspace, name=name).order_by(versions.c.version.desc())
+    )
+    return [Version.model_construct(**row) for row in rows.mappings()]
+
+
+def add_draft(
     connection: Connection, workspace: str, name: str, source: str, author: str, after: int | None
 ) -> int:
-    """Add a version and make it live. `after` is the live version that it was based on, 0 for a
-    new agent, or None to replace whatever is there."""
+    """`after` is the version that this one was made from: 0 for a new agent, None for any."""
     key = {"workspace": workspace, "name": name}
-    current = connection.scalar(select(agents.c.version).filter_by(**key, removed=False)) or 0
-    if after == 0 and current:
+    row = connection.execute(select(agents).filter_by(**key)).mappings().first()
+    state = AgentState.model_construct(**row) if row and row["status"] != "removed" else None
+    if state and after == 0:
         raise Conflict(f"There is already an agent called `{name}`. Edit it, or pick another name.")
-    if after and current and after != current:
+    if state and after not in (None, state.head):
         raise Conflict(f"Someone changed `{name}` while you were editing it.")
     version = (connection.scalar(select(func.max(versions.c.version)).filter_by(**key)) or 0) + 1
-    now = time.time()
-    connection.execute(
-        versions.insert().values(
-            **key, version=version, source=source, author=author, created_at=now
-        )
-    )
-    live_now = {"version": version, "removed": False, "changed_at": now}
-    connection.execute(upsert(agents, replace=live_now), key | live_now)
+    written = {"version": version, "source": source, "author": author, "created_at": time.time()}
+    connection.execute(versions.insert(), key | written | {"published": False})
+    values = {"draft": version, "changed_at": time.time()}
+    fresh = values | {"live": 0, "status": "enabled"}
+    connection.execute(upsert(agents, replace=values if state else fresh), key | fresh)
     return version
 
 
-def remove(connection: Connection, workspace: str, name: str) -> None:
+def publish(connection: Connection, workspace: str, name: str, draft: int) -> None:
+    key = {"workspace": workspace, "name": name}
+    if connection.scalar(select(agents.c.draft).filter_by(**key)) != draft:
+        raise Conflict(f"Version {draft} is no longer the draft of `{name}`. Publish again.")
+    connection.execute(versions.update().filter_by(**key, version=draft).values(published=True))
+    change(connection, workspace, name, live=draft, draft=0, status="enabled")
+
+
+def change(connection: Connection, /, workspace: str, name: str, **values: Any) -> None:
     this = agents.update().filter_by(workspace=workspace, name=name)
-    connection.execute(this.values(removed=True, changed_at=time.time()))
+    connection.execute(this.values(**values, changed_at=time.time()))

@@ -7,6 +7,7 @@ from bot.cli import (  # noqa: F401 - they add their commands
     operations,
     serving,
     setup,
+    testing,
 )
 from bot.cli.base import main
 

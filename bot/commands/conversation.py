@@ -2,18 +2,22 @@
 
 import time
 
+from agents.summary import summarize
 from agents.text import plural
+from agents.transcript import Transcript
 from bot import steps
-from bot.commands.table import FORM, Call, Refusal, command, hidden
+from bot.catchup import MESSAGES
+from bot.commands.call import FORM, Call, Refusal
+from bot.commands.table import TURN, command, hidden
 from bot.events import Person, Place
 from bot.markdown import code, escape, fence
+from bot.notices import notify
 from bot.sessions import session_id
 from bot.ui import Button, File, Reply
 from storage import erasing, people, sessions, turns
 from storage.database import Transaction
 from storage.tables import Turn
 
-TURN = hidden("turn")
 STEP = hidden("step")
 DETAILS_CHARS = 5_000
 
@@ -149,6 +153,44 @@ def _queue_again(tx: Transaction, turn: Turn) -> None:
     turn.state, turn.retryable, turn.tries = "queued", False, 0
     turn.asked_again_at = time.time()
     turns.take_over(tx, turn)
+
+
+@command("agent", "person", "", TURN)
+async def get_a_person(call: Call, turn: str) -> Reply:
+    found, group = await call.turn(turn), call.policy.channel(call.place).helpers
+    if not group:
+        raise Refusal("Nobody is on call in this channel.")
+    await call.service.db.write(sessions.change, found.session, asker="")
+    text = f"{escape(call.person.name)} would like a person here. I will only answer if mentioned."
+    key = f"person {call.place.thread or turn}"
+    called = await notify(call.service, call.place, key, text, ping=group)
+    return Reply("I have called them." if called else "They have been called already.")
+
+
+@command("agent", "summarize")
+async def summarize_thread(call: Call) -> Reply:
+    service, place = call.service, call.place
+    if refusal := call.policy.refusal(place) or (
+        "" if await call.agents() else "No agent is open to you here."
+    ):
+        raise Refusal(refusal)
+    _needs_conversation(call, "summarize this")
+    await call.request.respond(Reply("Reading the thread…"))
+    await service.pacer.wait_for(call.platform.rate("read", place))
+    said = {
+        message.id: (
+            message.sent_at,
+            Transcript(service.redact(message.text), speaker=message.author.name),
+        )
+        for message in await call.platform.read(place, 0, MESSAGES)
+    }
+    # The platform gives what others said. Our answers are in the stored turns.
+    for turn in await service.db.read(turns.history, session_id(place), 0):
+        said[turn.message_id] = turn.sent_at, turn.transcript
+    if not said:
+        raise Refusal("I can see nothing in this thread.")
+    in_order = [transcript for _, transcript in sorted(said.values(), key=lambda pair: pair[0])]
+    return Reply(await summarize("", in_order, service.model, call.context("")))
 
 
 @command("agent", "form", "", hidden("form"))

@@ -1,24 +1,29 @@
 """Finding, choosing and asking agents."""
 
-import secrets
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from agents.agent import Agent
 from agents.authoring.parts import to_markdown
 from agents.text import one_line
 from bot.choosing import AUTO
-from bot.commands.table import AGENT, COMMANDS, Call, command, hidden
-from bot.events import Message, Place
-from bot.markdown import code, escape, fence
+from bot.commands.call import Call, Refusal
+from bot.commands.table import AGENT, COMMANDS, Command, command, hidden
+from bot.commands.wording import paged, shown_or_attached
+from bot.context import Colleagues
+from bot.events import Message, Person, Place
+from bot.markdown import code, escape
 from bot.sessions import open_session
-from bot.ui import Button, Control, File, Menu, Option, Param, Post, Reply
+from bot.ui import Button, Menu, Option, Param, Reply
 from storage import sessions, settings
 from storage.database import Transaction
 
-PAGE = 20
-SHOWN_CHARS = 3_000
+if TYPE_CHECKING:
+    from bot.service import Service
 
 
 def options(agents: Mapping[str, Agent], typed: str = "") -> tuple[Option, ...]:
@@ -28,21 +33,26 @@ def options(agents: Mapping[str, Agent], typed: str = "") -> tuple[Option, ...]:
     return tuple(Option(n, n, one_line(agents[n].description, 70)) for n in names[:25])
 
 
-def paged(
-    agents: Mapping[str, Agent], page: str, line: str
-) -> tuple[dict[str, Agent], tuple[Control, ...]]:
-    """One page of agents, and the button to the next."""
-    number = max(1, int(page[:6])) if page.isdecimal() else 1
-    shown = dict(list(agents.items())[(number - 1) * PAGE : number * PAGE])
-    left = len(agents) - number * PAGE
-    return shown, (Button(f"{left:,} more", f"{line} {number + 1}"),) if left > 0 else ()
+async def suggest(service: Service, place: Place, person: Person, typed: str) -> tuple[Option, ...]:
+    """The agents that a person may use here, and for an editor those that are not live too."""
+    policy = await service.policies.of(place.workspace)
+    if policy.blocks(person):
+        return ()
+    states = await service.registry.states(place.workspace)
+    resting = {
+        name: Agent(name, description=state.status if state.live else "a draft")
+        for name, state in states.items()
+        if (state.status == "disabled" or (state.status == "enabled" and not state.live))
+        and policy.lets_edit(person, name)
+    }
+    return options({**await Colleagues(service, place, person).agents(), **resting}, typed)
 
 
 @command("agent", "list", "See the agents", hidden("page", required=False))
 async def list_agents(call: Call, page: str = "") -> Reply:
-    shown, more = paged(await call.agents(), page, "agent list")
-    if not shown:
-        return Reply(f"There are no agents yet. {call.spelled('agent-admin register')} adds one.")
+    items, more = paged(list((await call.agents()).items()), page, "agent list")
+    if not (shown := dict(items)):
+        return Reply("No agent is open to you here. An admin can add or open one.")
     lines = (
         f"- **{escape(name)}** {escape(one_line(agent.description, 100))}"
         for name, agent in shown.items()
@@ -71,17 +81,17 @@ def _choose(tx: Transaction, place: Place, person: str, name: str) -> None:
         settings.put(tx, place.workspace, "agent", name, place.channel, person)
     if place.thread or place.audience == "direct":
         session = open_session(tx, place, time.time(), asker=person)
-        sessions.change(tx, session.id, agent=name, routed=False)
+        sessions.change(tx, session.id, agent=name, routed=False, trying=False)
 
 
 @command("agent", "ask", "Ask one agent a question", AGENT, Param("text", "The question", "text"))
 async def ask(call: Call, name: str, text: str) -> Reply:
     agent, service = await call.agent(name), call.service
-    # A command leaves no message of its own for the answer to go under.
-    asked = f"**{escape(call.person.name)}** asked **{escape(agent.name)}**: {escape(text)}"
-    post = Post(text=call.platform.split(service.redact(asked))[0])
-    await service.pacer.wait_for(call.platform.rate("post", call.place))
-    message_id = await call.platform.post(call.place, post, secrets.token_hex(10))
+    if refusal := call.policy.refusal(call.place):
+        raise Refusal(refusal)
+    message_id = await call.post(
+        f"**{escape(call.person.name)}** asked **{escape(agent.name)}**: {escape(text)}"
+    )
     message = Message(call.place, message_id, call.person, text, time.time(), mentioned=True)
     await service.inbox.receive(message, agent=agent.name, literal=True)
     return Reply(f"Asked **{escape(agent.name)}**.")
@@ -91,40 +101,54 @@ async def ask(call: Call, name: str, text: str) -> Reply:
 async def show(call: Call, name: str) -> Reply:
     agent = await call.agent(name)
     source = call.service.redact(agent.source or to_markdown(agent))
-    text = fence(source, "markdown") if len(source) <= SHOWN_CHARS else ""
-    summary = f"**{escape(agent.name)}** {escape(agent.description)}"
-    return Reply(
-        text or summary, files=() if text else (File(f"{agent.name}.md", source.encode()),)
-    )
+    return shown_or_attached(source, f"{agent.name}.md", "markdown")
 
 
-@command("agent", "help", "See what you can do")
-@command("agent-admin", "help", "See what admins can do")
-async def help_(call: Call) -> Reply:
-    group = call.request.line.split()[0].casefold()
-    lines = [
-        f"- {call.spelled(each.usage)} {each.signature.help}"
-        for each in COMMANDS.values()
-        if each.signature.group == group and each.signature.help and each.handler is not help_
-        if each.allows(call.person)
-    ]
-    if group == "agent-admin":
-        return Reply("\n".join(lines))
+@command(
+    "agent",
+    "help",
+    "See what you can do",
+    Param("command", "One command to explain", required=False),
+)
+@command("agent-admin", "help", "", hidden("command", required=False), editors=True)
+async def help_(call: Call, command: str = "") -> Reply:
+    allowed = [each for each in COMMANDS.values() if each.signature.help and each.allows(call)]
+    if named := [each for each in allowed if each.signature.name == command.casefold()]:
+        return Reply("\n\n".join(_explained(call, each) for each in named))
+    admins = [each for each in allowed if each.signature.group == "agent-admin"]
+    if call.request.line.casefold().startswith("agent-admin"):
+        # There are too many for a line each, so they go under the name of their module.
+        topics: dict[str, list[str]] = {}
+        for each in admins:
+            topics.setdefault(each.handler.__module__.rpartition(".")[2], []).append(
+                each.signature.name
+            )
+        lines = [f"- **{topic.title()}:** {', '.join(names)}" for topic, names in topics.items()]
+        more = f"{call.spelled('agent help COMMAND')} explains one."
+        return Reply("\n".join([f"After {call.spelled('agent-admin')}:", *lines, "", more]))
+
+    own = [each for each in allowed if each not in admins and each.handler is not help_]
+    own.sort(key=lambda each: each.handler.__module__ != __name__)
+    lines = [f"- {call.spelled(each.usage)} {each.signature.help}" for each in own]
     if call.place.audience != "direct":
         lines.insert(0, "Mention me with a question, and I answer in a thread.\n")
     if not call.platform.commands_in_threads:
         lines.append(f"\nIn a thread, mention me with the command, as in {code('use dice')}.")
-    if call.person.admin:
-        lines.append(f"\nFor admins: {call.spelled('agent-admin help')}")
-    return Reply("\n".join(lines))
+    manage = (Button("Managing agents", "agent-admin help"),) if admins else ()
+    return Reply("\n".join(lines), manage)
+
+
+def _explained(call: Call, each: Command) -> str:
+    params = (f"\n- {code(p.name.upper())} {p.help}" for p in each.signature.params if p.help)
+    return f"{call.spelled(each.usage)} {each.signature.help}." + "".join(params)
 
 
 @command("agent", "home")
 async def home(call: Call) -> Reply:
-    shown, _ = paged(await call.agents(), "", "agent list")
+    shown, _ = paged(list((await call.agents()).items()), "", "agent list")
     cards = (
         f"**{escape(name)}** {escape(agent.description)}"
         + "".join(f"\n> {escape(one_line(question, 100))}" for question in agent.questions[:1])
-        for name, agent in shown.items()
+        for name, agent in shown
     )
     return Reply("\n\n".join(("Mention me in a channel, or send me a message.", *cards)))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from agents.errors import ThreadshotError
 from agents.text import nearest, storable
-from bot.commands.table import COMMANDS, Call, Command, Refusal
+from bot.commands.call import Call, Refusal
+from bot.commands.table import COMMANDS, Command
 from bot.events import Person, Place, Request
 from bot.markdown import code
 from bot.platform import PlatformError
@@ -51,7 +52,8 @@ async def answer_typed_command(service: Service, place: Place, person: Person, t
 
 async def _reply(service: Service, request: Request) -> Reply:
     values = {name: storable(value) for name, value in request.values.items()}
-    call = Call(service, replace(request, line=storable(request.line), values=values))
+    policy = await service.policies.of(request.place.workspace)
+    call = Call(service, replace(request, line=storable(request.line), values=values), policy)
     try:
         command, rest = _find(call)
         reply = await command.handler(call, **_arguments(call, command, rest))
@@ -70,12 +72,14 @@ def _find(call: Call) -> tuple[Command, str]:
     command = COMMANDS.get((group.casefold(), name.casefold() or "help"))
     if command is None:
         listed = {c.signature.name: c for c in COMMANDS.values() if c.signature.help}
-        near = nearest(name, [name for name, c in listed.items() if c.allows(call.person)])
+        near = nearest(name, [name for name, c in listed.items() if c.allows(call)])
         hint = f"Did you mean {call.spelled(listed[near].usage)}?" if near else ""
         hint = hint or f"See {call.spelled(f'{group} help')}."
         raise Refusal(f"There is no command {code(name[:40])}. {hint}")
-    if not command.allows(call.person):
-        raise Refusal("Only admins can do that.")
+    if call.policy.blocks(call.person) and command.signature.name != "forget":
+        raise Refusal("An admin has blocked you from using me.")
+    if not command.allows(call):
+        raise Refusal(f"Only admins{' and editors' if command.editors else ''} can do that.")
     return command, rest
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,7 +20,6 @@ from bot.ui import File, Form, Post, Reply
 URL_USES = 5
 MOST_PARTS = 3
 MOST_VIEWS = 3
-INLINE_BYTES = 2500
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +132,7 @@ class Replies:
         return view | {"private_metadata": json.dumps(origin)}
 
     async def _deliver_files(self, reply: Reply) -> Reply:
-        """Slack has no ephemeral files: a small text shows as code, and the rest go by DM."""
+        """Slack has no ephemeral files, so they go by direct message."""
         text, files = reply.text, reply.files
         if not self.is_home and len(text) > MOST_PARTS * 6000:
             text, files = (
@@ -142,7 +140,7 @@ class Replies:
                 (File("reply.md", text.encode()), *files),
             )
         for file in files:
-            text += "\n\n" + (_as_code(file) or await self._upload(file))
+            text += "\n\n" + await self._upload(file)
         return replace(reply, text=text.strip(), files=(), form=None)
 
     async def _upload(self, file: File) -> str:
@@ -193,14 +191,3 @@ class Replies:
             if error.code in blocks.BAD_BLOCKS:
                 raise
             await second()
-
-
-def _as_code(file: File) -> str:
-    if len(file.content) <= INLINE_BYTES and b"\0" not in file.content:
-        with suppress(UnicodeDecodeError):
-            text = file.content.decode("utf-8-sig")
-            # What would have to be defused could not be copied back as it was.
-            if not re.search(r"<[!@#h]|&\w+;", text):
-                fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-                return f"`{file.name}`\n{fence}\n{text.rstrip()}\n{fence}"
-    return ""

@@ -74,7 +74,7 @@ async def test_the_budget_carries_through():
         left = 2
 
         @asynccontextmanager
-        async def spend(self, model, estimate, usage):
+        async def spend(self, model, estimate, usage, agent):
             if not self.left:
                 raise LimitReached("No tokens are left.")
             self.left -= 1

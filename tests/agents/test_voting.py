@@ -68,7 +68,7 @@ async def test_samples_run_side_by_side_within_the_queue(parallel, most):
 async def test_a_spent_budget_or_a_failed_model_is_an_error_not_a_bad_candidate():
     class Spent(Budget):
         @asynccontextmanager
-        async def spend(self, model, estimate, usage):
+        async def spend(self, model, estimate, usage, agent):
             if model.requests:
                 raise LimitReached("No tokens left.")
             yield

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.arguments import MessageFunc, read_arguments, step_arguments, write_arguments
+from agents.arguments import read_arguments, step_arguments, write_arguments
 from agents.errors import FuncError
 from agents.transcript import Step
 from tests.authoring.properties import FUNCS, check_arguments
@@ -62,7 +64,7 @@ def test_faults_say_what_to_do(text, message):
 
 
 def test_a_message_func_gets_json_untouched():
-    func = MessageFunc(**vars(FUNCS["search"]))
+    func = replace(FUNCS["search"], takes_message=True)
     assert read_arguments('{"query": "x"}', func) == {"query": '{"query": "x"}'}
 
 
@@ -92,7 +94,7 @@ VALUES = {
 @settings(derandomize=True, deadline=None)
 @given(st.fixed_dictionaries({}, optional=VALUES), TEXT)
 def test_what_is_written_reads_back(args, text):
-    message = MessageFunc(**vars(FUNCS["search"]))
+    message = replace(FUNCS["search"], takes_message=True)
     query = {"query": text}
     for func, values in (FUNCS["mixed"], args), (FUNCS["search"], query), (message, query):
         assert read_arguments(write_arguments(values, func), func) == values

@@ -2,7 +2,6 @@
 
 import asyncio
 
-
 import pytest
 
 from agents import call

@@ -63,7 +63,8 @@ async def test_ask_starts_a_thread_with_that_agent(bot, chat):
 
 async def test_show_and_help(bot, chat):
     assert "Ask Func[roll]" in (await chat.command("bob", "/agent show dice")).text
-    member, admin = [(await chat.command(who, "/agent help")).text for who in ("bob", "admin")]
-    assert "`/agent ask NAME TEXT`" in member
-    assert "admin" not in member
-    assert "`/agent-admin help`" in admin
+    member, admin = [await chat.command(who, "/agent help") for who in ("bob", "admin")]
+    assert "`/agent ask NAME TEXT`" in member.text
+    assert member.messages[-1].controls == []
+    assert "register" in (await chat.click("admin", admin, "Managing agents")).text
+    assert "`/agent-admin diff NAME" in (await chat.command("admin", "/agent help diff")).text

@@ -95,9 +95,9 @@ async def test_a_form_that_cannot_open_leaves_its_button(fake, slack, heard):
 
 
 async def test_private_files(fake, slack, heard):
-    answers(heard, Reply("Here", files=(File("a.md", b"```\nsmall\n```"), File("b", b"\xff"))))
+    answers(heard, Reply("Here", files=(File("b", b"\xff"),)))
     response = await fake.command("alice", "/agent show dice")
-    assert "```\nsmall\n```" in response.text and "direct message" in response.text
+    assert "direct message" in response.text
     assert [seen.files for seen in fake.posts("dm")] == [{"b": b"\xff"}]
     assert fake.posts("general") == []
 

@@ -12,8 +12,9 @@ def upgrade() -> None:
         "agent",
         sa.Column("workspace", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
-        sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.Column("live", sa.Integer(), nullable=False),
+        sa.Column("draft", sa.Integer(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
         sa.Column("changed_at", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "name"),
     )
@@ -22,19 +23,42 @@ def upgrade() -> None:
         sa.Column("workspace", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("source", sa.String(), nullable=False),
         sa.Column("author", sa.String(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "name", "version"),
     )
+    op.create_table(
+        "audit",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("what", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("audit_latest", "audit", ["workspace", "at"], unique=False)
     op.create_table(
         "form",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("workspace", sa.String(), nullable=False),
         sa.Column("person", sa.String(), nullable=False),
         sa.Column("form", sa.String(), nullable=False),
+        sa.Column("turn", sa.String(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+        info={"personal": True},
+    )
+    op.create_table(
+        "rating",
+        sa.Column("turn", sa.String(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("good", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("turn", "person"),
+        info={"personal": True},
     )
     op.create_table(
         "session",
@@ -47,6 +71,7 @@ def upgrade() -> None:
         sa.Column("asker", sa.String(), nullable=False),
         sa.Column("agent", sa.String(), nullable=False),
         sa.Column("routed", sa.Boolean(), nullable=False),
+        sa.Column("trying", sa.Boolean(), nullable=False),
         sa.Column("started_at", sa.Float(), nullable=False),
         sa.Column("last_message_at", sa.Float(), nullable=False),
         sa.Column("unread_since", sa.Float(), nullable=True),
@@ -64,6 +89,7 @@ def upgrade() -> None:
         sa.Column("person", sa.String(), nullable=False),
         sa.Column("value", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "name", "channel", "person"),
+        info={"personal": True},
     )
     op.create_table(
         "spend",
@@ -75,6 +101,7 @@ def upgrade() -> None:
         sa.Column("model", sa.String(), nullable=False),
         sa.Column("input_tokens", sa.Integer(), nullable=False),
         sa.Column("output_tokens", sa.Integer(), nullable=False),
+        sa.Column("dollars", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "day", "person", "channel", "agent", "model"),
     )
     op.create_table(
@@ -89,6 +116,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("transcript", sa.Text(), nullable=False),
         sa.Column("controls", sa.JSON(), nullable=False),
+        sa.Column("ping", sa.String(), nullable=False),
         sa.Column("sent_at", sa.Float(), nullable=False),
         sa.Column("edited_at", sa.Float(), nullable=False),
         sa.Column("asked_again_at", sa.Float(), nullable=False),
@@ -102,10 +130,17 @@ def upgrade() -> None:
         sa.Column("routed", sa.Boolean(), nullable=False),
         sa.Column("retryable", sa.Boolean(), nullable=False),
         sa.Column("delivery_error", sa.String(), nullable=False),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.Column("reviewed", sa.Boolean(), nullable=False),
         sa.Column("question", sa.String(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("seconds", sa.Float(), nullable=False),
         sa.Column("posts", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("platform", "channel", "message_id", name="turn_message"),
+    )
+    op.create_index(
+        "turn_agent", "turn", ["workspace", "agent", "sent_at", "outcome", "seconds"], unique=False
     )
     op.create_index("turn_author", "turn", ["workspace", "author", "sent_at"], unique=False)
     op.create_index("turn_history", "turn", ["session", "sent_at"], unique=False)
@@ -130,4 +165,5 @@ def upgrade() -> None:
         sa.Column("agent", sa.String(), nullable=False),
         sa.Column("data", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "person", "agent"),
+        info={"personal": True},
     )

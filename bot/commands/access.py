@@ -1,0 +1,151 @@
+"""Who may do what, and how the bot behaves in a channel."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.choosing import AUTO
+from bot.commands.call import Call, Refusal
+from bot.commands.table import AGENT, command
+from bot.markdown import escape
+from bot.policy import Access, Channel
+from bot.sessions import open_session
+from bot.ui import Button, Field, Form, Option, Reply
+from storage import settings
+
+ANSWERS = (
+    Option("mentions", "Only mentions"),
+    Option("everything", "Every new post", "A help desk"),
+    Option("nothing", "Nothing"),
+)
+REPLIES = (Option("thread", "In threads"), Option("inline", "In the channel"))
+YES_NO = (Option("yes", "Yes"), Option("no", "No"))
+
+
+@command("agent-admin", "default", "Set the agent that answers in this channel", AGENT)
+async def default(call: Call, name: str) -> Reply:
+    name = AUTO if name.casefold() == AUTO else (await call.agent(name)).name
+    place = call.place
+    await call.service.db.write(settings.put, place.workspace, "agent", name, place.channel)
+    await call.audit(f"made {name} the agent of channel {place.channel}")
+    who = "The best fitting agent" if name == AUTO else f"**{escape(name)}**"
+    return Reply(f"{who} now answers new threads in this channel, for all who picked no other.")
+
+
+@command("agent-admin", "channel", "Choose what I answer in this channel, and where")
+async def channel(call: Call) -> Reply:
+    if not call.request.submitted:
+        now = call.policy.channel(call.place)
+        fields = (
+            _choice("answers", "Answer", ANSWERS, now.answers),
+            _choice("replies", "Reply", REPLIES, "inline" if now.inline else "thread"),
+            Field("helpers", 'The group that "Get a person" calls', "groups", now.helpers),
+        )
+        return await call.offer(Form("This channel", "agent-admin channel", fields), "Choose.")
+
+    values, helpers = call.request.values, _ids(call, "helpers")
+    if len(helpers) > 1:
+        raise Refusal('"Get a person" calls one group. Run the command again and pick one.')
+    chosen = Channel.model_validate(
+        {
+            "answers": values.get("answers"),
+            "inline": values.get("replies") == "inline",
+            "helpers": "".join(helpers),
+        }
+    )
+    what = {"mentions": "mentions", "everything": "every new post", "nothing": "nothing"}[
+        chosen.answers
+    ]
+    how = f"answer {what}, {'in the channel' if chosen.inline else 'in threads'}"
+    await call.change_policy(
+        f"set channel {call.place.channel} to {how}",
+        lambda policy: policy.channels.update({call.place.channel: chosen}),
+    )
+    # From now on, posts that are missed here in an outage are looked for.
+    await call.service.db.write(open_session, replace(call.place, thread=""), time.time())
+    return Reply(f"Here I now {how}.")
+
+
+@command("agent-admin", "access", "Name an agent's editors, and limit who uses it where", AGENT)
+async def access(call: Call, name: str) -> Reply:
+    name = (await call.edited_agent(name)).name
+    if not call.request.submitted:
+        now = call.policy.access.get(name, Access())
+        fields = (
+            Field("editors", "Editors", "people", ",".join(now.editors)),
+            Field("editor_groups", "Groups of editors", "groups", ",".join(now.editor_groups)),
+            Field("channels", "Only in these channels", "channels", ",".join(now.channels)),
+            Field("groups", "Only for these groups", "groups", ",".join(now.groups)),
+            _choice("guests", "Open to guests", YES_NO, "yes" if now.guests else "no"),
+        )
+        return await call.offer(
+            Form(f"Access to {name}", f"agent-admin access {name}", fields), "Choose."
+        )
+
+    lists = {key: _ids(call, key) for key in ("editors", "editor_groups", "channels", "groups")}
+    chosen = Access(**lists, guests=call.request.values.get("guests") == "yes")
+    await call.change_policy(
+        f"set access to {name}: {_summary(chosen.model_dump(exclude_defaults=True))}",
+        lambda policy: policy.access.update({name: chosen}),
+    )
+    return Reply(f"Saved who may edit and use **{escape(name)}**.")
+
+
+@command("agent-admin", "rules", "Block people, turn off direct messages, pick an alerts channel")
+async def rules(call: Call) -> Reply:
+    if not call.request.submitted:
+        now = call.policy
+        fields = (
+            Field("blocked", "Blocked people", "people", ",".join(now.blocked)),
+            Field("blocked_groups", "Blocked groups", "groups", ",".join(now.blocked_groups)),
+            _choice(
+                "direct", "Answer direct messages", YES_NO, "yes" if now.direct_messages else "no"
+            ),
+            Field("alerts", "Channel for alerts", "channels", now.alerts, "Invite me to it first."),
+        )
+        return await call.offer(Form("Rules", "agent-admin rules", fields), "Choose.")
+
+    if len(alerts := _ids(call, "alerts")) > 1:
+        raise Refusal("Alerts go to one channel. Run the command again and pick one.")
+    chosen = {
+        "blocked": _ids(call, "blocked"),
+        "blocked_groups": _ids(call, "blocked_groups"),
+        "direct_messages": call.request.values.get("direct") != "no",
+        "alerts": "".join(alerts),
+    }
+    await call.change_policy(
+        f"set the rules: {_summary(chosen)}", lambda policy: vars(policy).update(chosen)
+    )
+    return Reply("Saved the rules.")
+
+
+@command("agent-admin", "pause", "Stop answering anyone, or start again")
+async def pause(call: Call) -> Reply:
+    if call.policy.paused:
+        return await resume(call)
+    await call.change_policy("paused the bot", lambda policy: setattr(policy, "paused", True))
+    undo = Button("Resume", "agent-admin resume", "primary")
+    return Reply("Paused. To resume, press this, or run the command again.", (undo,))
+
+
+@command("agent-admin", "resume")
+async def resume(call: Call) -> Reply:
+    await call.change_policy("resumed the bot", lambda policy: setattr(policy, "paused", False))
+    return Reply("Answering again.")
+
+
+def _choice(name: str, label: str, choices: tuple[Option, ...], value: str) -> Field:
+    return Field(name, label, "choice", value, required=True, options=choices)
+
+
+def _ids(call: Call, field: str) -> list[str]:
+    return call.request.values.get(field, "").replace(",", " ").split()
+
+
+def _summary(values: Mapping[str, object]) -> str:
+    facts = (
+        f"{key.replace('_', ' ')} {' '.join(value) if isinstance(value, list) else value}"
+        for key, value in values.items()
+        if value not in ([], "")
+    )
+    return "; ".join(facts) or "no limits"

@@ -1,0 +1,34 @@
+"""Queries on how answers were received: thumbs, and the turns that want an editor's eye."""
+
+from sqlalchemy import Connection, func, select
+
+from storage.database import upsert
+from storage.sessions import sessions
+from storage.tables import TABLES, Turn
+from storage.turns import TURN, load, turns
+
+ratings = TABLES["rating"]
+
+
+def rate(connection: Connection, turn: Turn, person: str, good: bool) -> None:
+    row = {"turn": turn.id, "workspace": turn.workspace, "person": person, "good": good}
+    connection.execute(upsert(ratings, replace=["good"]), row)
+
+
+def to_review(connection: Connection, workspace: str, agent: str) -> tuple[Turn | None, int]:
+    """The newest turn that failed or got a thumbs down and may be shown, and how many there are."""
+    disliked = select(ratings.c.turn).where(ratings.c.workspace == workspace, ~ratings.c.good)
+    public = select(sessions.c.id).where(
+        sessions.c.id == turns.c.session, sessions.c.audience == "public"
+    )
+    which = (
+        (turns.c.workspace == workspace)
+        & (turns.c.agent == agent)
+        & (turns.c.kind == "question")
+        & ~turns.c.reviewed
+        & (turns.c.outcome.in_(("failed", "limit")) | turns.c.id.in_(disliked))
+        & (turns.c.shared | public.exists())
+    )
+    newest = load(connection, TURN.where(which).order_by(turns.c.sent_at.desc()).limit(1))
+    count = connection.scalar(select(func.count()).select_from(turns).where(which)) or 0
+    return next(iter(newest), None), count
