@@ -28,6 +28,8 @@ class Agent:
     max_tokens: int | None = None
     answer_type: Any = None
     """A type that pydantic can check. The answer is then JSON of that type."""
+    documents: list[str] = field(default_factory=list)
+    """Files, folders and URLs, which the service lets it search."""
     source: str = ""
     """The Markdown that it was read from, if it was."""
     file: str = ""

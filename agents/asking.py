@@ -5,6 +5,7 @@ import random
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from itertools import count
+from time import perf_counter
 
 from agents.context import Context
 from agents.models.base import Completion, Model, ModelUnavailable, Request, estimate_tokens
@@ -40,7 +41,7 @@ async def _attempt(
 ) -> Completion:
     pieces: list[str] = []
     usage = Usage()
-    estimate = request.estimate_tokens()
+    estimate, started = request.estimate_tokens(), perf_counter()
 
     def heard(piece: str) -> None:
         pieces.append(piece)
@@ -51,11 +52,14 @@ async def _attempt(
     ):
         try:
             completion = await model.complete(request, heard)
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, Exception):
+                context.journal.asked(model, request, error, perf_counter() - started)
             if pieces:  # A stream that was stopped or broke off is billed all the same.
                 usage.add(Usage(estimate, estimate_tokens("".join(pieces))))
             raise
         else:
+            context.journal.asked(model, request, completion, perf_counter() - started)
             written = completion.text + "".join(call.arguments for call in completion.calls)
             counted = completion.usage
             usage.add(counted if counted.total else Usage(estimate, estimate_tokens(written)))

@@ -15,7 +15,7 @@ from agents.transcript import Step, Transcript, Usage
 
 if TYPE_CHECKING:
     from agents.agent import Agent
-    from agents.models.base import Model
+    from agents.models.base import Completion, Model, Request
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,11 @@ class Journal:
 
     def writing(self, draft: Callable[[], str]) -> None:
         """The answer grew. Calling `draft` gives all of it so far."""
+
+    def asked(
+        self, model: Model, request: Request, reply: Completion | Exception, seconds: float
+    ) -> None:
+        """A request was made, exactly so."""
 
     def queued(self, place: int) -> None:
         """The run's place in line for the model, or 0 once it is served."""
@@ -172,3 +177,7 @@ class Context:
     @property
     def agent(self) -> Agent:
         return self.stack[-1][0]
+
+    async def equipped(self, agent: Agent) -> Agent:
+        """The agent with any Funcs that only its surroundings can give it."""
+        return agent

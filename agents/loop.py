@@ -27,6 +27,7 @@ async def run(
     A turn that already has steps goes on from them. That is all there is to resuming after a crash
     or an approval.
     """
+    agent = await context.equipped(agent)
     # Runs may share a context, but only a sub-query shares its caller's clock.
     deadline = context.deadline if context.stack else Deadline()
     context = replace(context, stack=(*context.stack, (agent, turn)), step=None, deadline=deadline)

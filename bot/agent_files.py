@@ -13,10 +13,12 @@ from agents.errors import Problem
 from agents.funcs import Func
 from agents.text import did_you_mean
 from bot.config import Config
+from bot.features.installed import FEATURES
 
 log = logging.getLogger(__name__)
 
-BUNDLED = Path(core.__file__).parent / "bundled"
+BUNDLED = (Path(core.__file__).parent / "bundled", Path(__file__).parent / "bundled")
+"""The library's agents, and those that need the service's Funcs."""
 WATCH_SECONDS = 2
 
 
@@ -24,11 +26,12 @@ class AgentFiles:
     def __init__(self, config: Config) -> None:
         self._paths = [config.path(path) for path in config.agents.paths]
         self._shared = config.agents.chat_funcs
-        self.funcs: dict[str, Func] = dict(BUILTINS)
+        self._harmless = BUILTINS | {f.name: f for each in FEATURES for f in each.harmless}
+        self.funcs = self._harmless | {f.name: f for each in FEATURES for f in each.funcs}
         """The host's Funcs, which the operator's agents may list."""
         self.chat_funcs: dict[str, Func] = {}
         """Those that agents made in chat may list."""
-        bundled, _ = load_paths([BUNDLED] if config.agents.bundled else [], self.funcs)
+        bundled, _ = load_paths(BUNDLED if config.agents.bundled else [], self.funcs)
         self.bundled = {agent.name: agent for agent in bundled}
         self.own: dict[str, Agent] = {}
         self.problems: list[Problem] = []
@@ -70,7 +73,7 @@ class AgentFiles:
             for name, func in agent.funcs.items()
         }
         shared = [offered[name] for name in self._shared if name in offered]
-        self.chat_funcs = BUILTINS | {func.name: func for func in shared}
+        self.chat_funcs = self._harmless | {func.name: func for func in shared}
         self.problems += (
             Problem(f"`agents.chat_funcs` names `{name}`, no Func.{did_you_mean(name, offered)}")
             for name in self._shared

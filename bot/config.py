@@ -16,6 +16,10 @@ from agents.embeddings import EmbeddingSettings
 from agents.errors import ThreadshotError
 from agents.models.settings import ModelSettings
 from agents.text import did_you_mean
+from bot.features.browsing.settings import NetworkSettings, SearchSettings
+from bot.features.documents.settings import DocumentSettings
+from bot.features.systems.settings import McpSettings
+from bot.web.settings import WebSettings
 
 Count = Annotated[int, Field(ge=0, strict=True)]
 Seconds = Annotated[float, Field(ge=0, strict=True)]
@@ -90,6 +94,11 @@ class Config(Section):
     models: dict[str, ModelSettings] = {}
     prices: dict[str, Price] = {}
     embeddings: EmbeddingSettings = EmbeddingSettings()
+    mcp: dict[str, McpSettings] = {}
+    network: NetworkSettings = NetworkSettings()
+    search: SearchSettings = SearchSettings()
+    documents: DocumentSettings = DocumentSettings()
+    web: WebSettings = WebSettings()
     storage: StorageConfig = StorageConfig()
     agents: AgentsConfig = AgentsConfig()
     limits: LimitsConfig = LimitsConfig()
@@ -173,6 +182,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
         hints = {
+            "^```": " Take out the lines with backticks: they only frame an example.",
             "[“”‘’]": " Replace its curly quotes with straight ones.",
             "\xa0": " Replace its no-break spaces with plain ones.",
             r"\\": " Write paths with forward slashes, or in single quotes.",

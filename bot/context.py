@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+from weakref import WeakKeyDictionary
 
 from agents.agent import Agent
 from agents.context import Asker, Context, Directory
 from agents.routing import Match
+from agents.transcript import Transcript
 from bot.events import Person, Place
+from bot.sessions import session_id
 from bot.spend import Allowance
 from bot.userdata import StoredUserStore
+from storage import files, sessions
 from storage.tables import Turn
 
 if TYPE_CHECKING:
     from bot.service import Service
+
+
+_equipped: WeakKeyDictionary[Agent, dict[tuple[int, ...], Agent]] = WeakKeyDictionary()
 
 
 @dataclass(kw_only=True)
@@ -44,6 +52,41 @@ class ChatContext(Context):
             place=place,
             person=person,
         )
+
+    async def equipped(self, agent: Agent) -> Agent:
+        extra = [f for feature in self.service.features for f in await feature.equip(agent, self)]
+        if not extra:
+            return agent
+        # The same copy each time, since what is learnt from an agent's examples is kept with it.
+        variants = _equipped.setdefault(agent, {})
+        if (key := tuple(map(id, extra))) not in variants:
+            if len(variants) > 16:
+                variants.clear()
+            variants[key] = copy(agent)
+            variants[key].funcs = agent.funcs | {func.name: func for func in extra}
+        return variants[key]
+
+    async def recalled(self, agent: Agent) -> list[Transcript]:
+        """What the features have to tell the model, as the start of the history."""
+        notes = [await feature.recall(agent, self) for feature in self.service.features]
+        return [Transcript(note) for note in notes if note]
+
+    async def send_file(self, name: str, content: bytes) -> None:
+        """Post a file with the answer."""
+        if self.turn:
+            await self.service.db.write(files.add_made, self.turn, name, content)
+            self.turn.has_files = True
+
+    async def took_in(self, kind: Literal["private", "outside"]) -> None:
+        """Call before a model is given private text, or text that anyone could have written."""
+        await self.service.db.write(
+            sessions.change, session_id(self.place), **{f"holds_{kind}": True}
+        )
+
+    async def could_leak(self) -> bool:
+        """Whether outside text could be steering a model here that also knows private text."""
+        session = await self.service.db.read(sessions.get, session_id(self.place))
+        return bool(session and session.holds_private and session.holds_outside)
 
 
 class Colleagues(Directory):

@@ -16,7 +16,7 @@ from bot.posting import Busy, Poster
 from bot.render import Progress, render
 from bot.sessions import place_of
 from bot.tasks import Tasks
-from storage import turns
+from storage import files, turns
 from storage.tables import Session, Turn
 
 if TYPE_CHECKING:
@@ -150,7 +150,8 @@ class Delivery:
         give_up_at, pause = monotonic() + GIVE_UP, 0.125
         while True:
             try:
-                await self._poster.show(render(turn, self._platform.split), wait=True)
+                made = await self._service.db.read(files.made_in, turn.id) if turn.has_files else {}
+                await self._poster.show(render(turn, self._platform.split, files=made), wait=True)
                 return ""
             except Exception as error:
                 if not isinstance(error, Unavailable) or monotonic() > give_up_at:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from agents.text import shorten, storable
+from agents.text import one_line, shorten, storable
 from agents.transcript import Transcript
 from bot.commands import typed_command
 from bot.config import LimitsConfig
@@ -15,7 +16,7 @@ from bot.endings import end
 from bot.events import LOCAL, Message, Place
 from bot.policy import Policy
 from bot.sessions import home_of, open_session, session_id
-from storage import erasing, sessions, turns
+from storage import erasing, files, sessions, turns
 from storage.database import Transaction
 from storage.tables import Session, Turn
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from bot.service import Service
 
 STOP = "agent stop"
+_LABEL = re.compile(r"^\[#(?:doc|image)\d+: .*\]$", re.MULTILINE)
 
 
 @dataclass
@@ -54,8 +56,8 @@ class Inbox:
         that it was read from the platform's history, where even an edited one may be new to us.
         """
         service = self._service
-        text = message.text + "".join(f"\n[attached: {f.name}]" for f in message.attachments)
-        if not text.strip() and message.mentioned:
+        text = message.text
+        if not text.strip() and message.mentioned and not message.attachments:
             text = "(mentions you)" if message.place.thread not in ("", message.id) else "help"
         message = replace(message, text=service.redact(storable(text)).strip())
         async with self._order:  # One that has to wait for the policy is not overtaken.
@@ -111,6 +113,8 @@ def _admit(
     place, author = home_of(message), message.author
     text = shorten(message.text, limits.message_chars) if limits.message_chars else message.text
     if known := turns.of_message(tx, place.platform, place.channel, message.id):
+        if message.attachments:
+            text = "\n".join((text, *_LABEL.findall(known.transcript.question))).strip()
         edited = message.edited_at > known.edited_at and text != known.transcript.question
         if edited and known.kind in ("question", "talk"):
             erasing.rewrite(tx, known.id, text, message.edited_at)
@@ -123,7 +127,7 @@ def _admit(
     if not addressed and not place.thread:
         return _Admitted()
     session = _open(tx, message, place) if addressed else sessions.get(tx, session_id(place))
-    if session is None or message.sent_at <= session.reset_at or not text:
+    if session is None or message.sent_at <= session.reset_at or not (text or message.attachments):
         return _Admitted()
 
     kind = "question" if literal else _kind(message, session, addressed, fetched)
@@ -148,6 +152,10 @@ def _admit(
         end(turn, "limit", size)
     elif not _is_stop(turn) and (refusal := _overload(tx, turn, limits)):
         end(turn, "limit", refusal, retryable=True)
+    for file in message.attachments:
+        key = files.attach(tx, turn, storable(file.name), file.media_type, file.size, file.url)
+        turn.transcript.question += f"\n[#{key}: {one_line(storable(file.name), 100)}]"
+    turn.transcript.question = turn.transcript.question.strip()
     turns.add(tx, turn)
     _update(tx, session, message, turn)
 
@@ -178,7 +186,7 @@ def _kind(
     theirs = message.author.id == session.asker and not message.author.stranger
     if not addressed and (not theirs or message.addresses_other):
         return "talk"
-    command = typed_command(message.text)
+    command = not message.attachments and typed_command(message.text)
     # Without a mention, "use python" or "list" may well be meant for the agent.
     return "command" if command and (addressed or command == STOP) else "question"
 

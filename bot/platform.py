@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 from agents.errors import ThreadshotError
+from agents.models import base as models
 from bot.events import Attachment, Message, Person, Place, Request
 from bot.ui import Option, Post, Signature
 
@@ -142,6 +143,16 @@ class Platform(ABC):
 
     async def typing(self, place: Place, active: bool) -> None:  # noqa: B027 - optional
         """Show or clear a sign of life that is not a message."""
+
+    def trace(  # noqa: B027 - optional
+        self,
+        turn: str,
+        model: models.Model,
+        request: models.Request,
+        reply: models.Completion | Exception,
+        seconds: float,
+    ) -> None:
+        """Hears each exact request of its turns. Only the playground keeps them."""
 
     def rate(self, operation: Operation, place: Place) -> Rate | None:
         """The budget that a call spends."""

@@ -66,6 +66,7 @@ class Poster:
                 return
             except MessageGone:
                 posted[f"stale-{ours.key}"], ours = posted.pop(name), None
+        repeated = ours is not None
         await self.open_thread()
         async with self._spending("post"):
             if ours is None:
@@ -74,6 +75,8 @@ class Poster:
                 await self._save(posted)
             ours.id = await self._platform.post(self._place, post, ours.key)
         await self._save(posted)
+        if repeated:  # Discord answers a repeated post with the first one, which may be a draft.
+            await self._edit(ours, post)
 
     async def _edit(self, ours: Posted, post: Post) -> None:
         if ours.id and not post.file:

@@ -1,7 +1,7 @@
 """A thread is a view of the database: this turns a turn into the posts that should be visible."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
@@ -30,7 +30,9 @@ class Progress:
     place_in_line: int = 0
 
 
-def render(turn: Turn, split: Split, progress: Progress | None = None) -> dict[str, Post]:
+def render(
+    turn: Turn, split: Split, progress: Progress | None = None, files: Mapping[str, bytes] = {}
+) -> dict[str, Post]:
     """The posts in order, each under a name that stays the same for as long as it should."""
     if turn.kind in ("talk", "erased"):
         return {}
@@ -50,7 +52,7 @@ def render(turn: Turn, split: Split, progress: Progress | None = None) -> dict[s
             posts |= _approval(turn, key, step, split)
         return posts
 
-    parts = _answer(turn, split)
+    parts = _answer(turn, split) + [Post(file=File(*each)) for each in files.items()]
     if turn.changed_at - turn.sent_at > SLOW_SECONDS and transcript.outcome != "stopped":
         return ({"part0": Post(steps=steps)} if steps else {}) | _named("late", parts)
     parts[0] = replace(parts[0], steps=steps)
@@ -111,4 +113,5 @@ def _approval(turn: Turn, key: str, step: Step, split: Split) -> dict[str, Post]
 
 
 def _named(prefix: str, parts: list[Post]) -> dict[str, Post]:
-    return {f"{prefix}{number}": part for number, part in enumerate(parts)}
+    # A file cannot be edited into text, so it goes by its own name.
+    return {f"file {p.file.name}" if p.file else f"{prefix}{n}": p for n, p in enumerate(parts)}

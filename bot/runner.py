@@ -13,6 +13,7 @@ from agents.agent import Agent
 from agents.context import Journal
 from agents.errors import ThreadshotError
 from agents.loop import finished, run
+from agents.models.base import Completion, Model, Request
 from agents.replies import model_for
 from bot import logs
 from bot.choosing import choose_agent
@@ -80,6 +81,13 @@ class Runner(Journal):
     def queued(self, place: int) -> None:
         self._delivery.progress(place=place)
 
+    def asked(
+        self, model: Model, request: Request, reply: Completion | Exception, seconds: float
+    ) -> None:
+        self._service.platforms[self.turn.platform].trace(
+            self.turn.id, model, request, reply, seconds
+        )
+
     async def _attempt(self) -> None:
         turn = self.turn
         logs.turn_id.set(turn.id)
@@ -125,7 +133,8 @@ class Runner(Journal):
             ChatContext.of(service, place, person, agent.name), journal=self, turn=turn
         )
         history = History(service, session, agent, context)
-        await run(agent, turn.transcript, context, await history.before(turn))
+        before = [*await context.recalled(agent), *await history.before(turn)]
+        await run(agent, turn.transcript, context, before)
         history.compact_soon(turn)
         # A limit that struck before anything was done is a budget, which time refills.
         nothing_yet = not (turn.transcript.steps or turn.transcript.answer)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 from agents import sandbox
 from agents.embeddings import embedder
@@ -19,10 +20,12 @@ from bot.config import Config, ConfigError
 from bot.delivery import Courier
 from bot.dispatcher import DRAIN_SECONDS, Dispatcher
 from bot.events import Message, Person, Place, Request
+from bot.features.base import Feature
+from bot.features.installed import FEATURES
 from bot.housekeeping import keep_house
 from bot.inbox import Inbox
 from bot.pacer import Pacer
-from bot.platform import Platform
+from bot.platform import Platform, Throttled, Unavailable
 from bot.policy import Policies
 from bot.redaction import Redactor
 from bot.registry import Registry
@@ -34,6 +37,10 @@ from storage.database import Database
 from storage.versions import EVERYWHERE
 
 log = logging.getLogger(__name__)
+
+F = TypeVar("F", bound=Feature)
+
+CONNECT_PAUSES = (0.25, 1, 2, 4)
 
 
 class Service:
@@ -53,6 +60,7 @@ class Service:
         self.dispatcher = Dispatcher(self)
         self.courier = Courier(self)
         self.background = Tasks()
+        self.features = [feature(self) for feature in FEATURES]
         self.connections: Counter[str] = Counter()
         """How often each platform has connected."""
 
@@ -69,11 +77,23 @@ class Service:
         durable = [name for name, platform in self.platforms.items() if platform.durable]
         self.db.write(sessions.mark_unread, durable)
         unfinished = await self.db.write(turns.recover, durable)
-        await asyncio.gather(*(platform.start(self) for platform in self.platforms.values()))
+        await asyncio.gather(*map(self._connect, self.platforms.values()))
         for session_id in unfinished:
             self.dispatcher.wake(session_id)
         self.background.start(keep_house(self))
         self.background.start(self.registry.files.watch())
+        for feature in self.features:
+            self.background.start(feature.work())
+
+    async def _connect(self, platform: Platform) -> None:
+        """A passing fault is tried again. A wrong token is not."""
+        for pause in CONNECT_PAUSES:
+            try:
+                return await platform.start(self)
+            except Unavailable as error:
+                log.warning("Not connected to %s yet. %s", platform.name.title(), error)
+                await asyncio.sleep(error.retry_after if isinstance(error, Throttled) else pause)
+        return await platform.start(self)
 
     async def warm_up(self) -> None:
         """Load what the first question would otherwise wait for."""
@@ -94,10 +114,14 @@ class Service:
         await asyncio.gather(
             *(platform.close() for platform in self.platforms.values()),
             *(model.close() for model in (self.model, *self.models.values())),
+            *(feature.close() for feature in self.features),
             self.embedder.close(),
             sandbox.close(),
         )
         await self.db.close()
+
+    def feature(self, kind: type[F]) -> F:
+        return next(feature for feature in self.features if isinstance(feature, kind))
 
     # What adapters call.
 

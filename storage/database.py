@@ -6,15 +6,14 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
-from sqlalchemy import URL, Connection, Table, create_engine, event
-from sqlalchemy.dialects.sqlite import Insert, insert
+from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from agents.errors import ThreadshotError
@@ -122,14 +121,6 @@ class Database:
                     for job in jobs:
                         self._commit(connection, [job])
                     return None
-
-
-def upsert(table: Table, *, replace: Iterable[str] = (), add: Iterable[str] = ()) -> Insert:
-    """An insert that, where the key exists, replaces some columns and adds to others."""
-    statement = insert(table)
-    changes = {name: statement.excluded[name] for name in replace}
-    sums = {name: table.c[name] + statement.excluded[name] for name in add}
-    return statement.on_conflict_do_update(table.primary_key, set_={**changes, **sums})
 
 
 def back_up(path: Path, target: Path) -> None:

@@ -51,13 +51,13 @@ def erase_older(connection: Connection, before: float) -> int:
     return dropped
 
 
-def _drop_derived(connection: Connection, of_turns: ColumnElement[bool]) -> None:
+def _drop_derived(connection: Connection, of_turns: ColumnElement[bool], keep: str = "") -> None:
     """Every row that names one of these turns goes, and every summary that covers one.
 
     The rest of what a summary covered is summarized afresh when next needed.
     """
     for table in TABLES.values():
-        if "turn" in table.c:
+        if "turn" in table.c and table.name != keep:
             connection.execute(
                 table.delete().where(table.c.turn.in_(select(turns.c.id).where(of_turns)))
             )
@@ -74,7 +74,7 @@ def _drop_derived(connection: Connection, of_turns: ColumnElement[bool]) -> None
 def rewrite(connection: Connection, turn_id: str, text: str, edited_at: float) -> None:
     """Apply an edit, so that the old wording is gone too."""
     this = turns.c.id == turn_id
-    _drop_derived(connection, this)
+    _drop_derived(connection, this, keep="file")
     connection.execute(turns.update().where(this).values(question=text, edited_at=edited_at))
 
 
@@ -90,6 +90,7 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> dict[str, bool
         pending=turns.c.pending | (turns.c.state != "done"),
         state="done",
         retryable=False,
+        has_files=False,
         epoch=turns.c.epoch + 1,
     )
     erased = connection.execute(blank.where(which).returning(turns.c.id, turns.c.pending))

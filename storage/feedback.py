@@ -2,9 +2,8 @@
 
 from sqlalchemy import Connection, func, select
 
-from storage.database import upsert
 from storage.sessions import sessions
-from storage.tables import TABLES, Turn
+from storage.tables import TABLES, Turn, upsert
 from storage.turns import TURN, load, turns
 
 ratings = TABLES["rating"]

@@ -4,8 +4,7 @@ import time
 
 from sqlalchemy import Connection, select
 
-from storage.database import upsert
-from storage.tables import TABLES, new_id
+from storage.tables import TABLES, new_id, upsert
 
 user_data = TABLES["user_data"]
 forms = TABLES["form"]

@@ -5,8 +5,16 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, inspect
 from sqlmodel import SQLModel
 
-import storage.tables  # noqa: F401 - fills the metadata
 from agents.errors import ThreadshotError
+from storage import (  # noqa: F401 - they add their tables
+    documents,
+    files,
+    memories,
+    schedules,
+    systems,
+    tables,
+    web,
+)
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 REVISIONS = sorted(file.name[:4] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
@@ -37,10 +45,10 @@ def migrate(connection: Connection) -> None:
 
 
 def _revision(connection: Connection, path: Path) -> str | None:
-    tables = inspect(connection).get_table_names()
-    if not tables:
+    names = inspect(connection).get_table_names()
+    if not names:
         return None
-    if "alembic_version" not in tables:
+    if "alembic_version" not in names:
         raise ThreadshotError(f"{path} is another program's database. Change `storage.url`.")
     revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
     if revision not in REVISIONS:

@@ -4,8 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from storage.database import upsert
-from storage.tables import TABLES
+from storage.tables import TABLES, upsert
 
 settings = TABLES["setting"]
 c = settings.c

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, Integer, case, func, select
 
 from agents.transcript import Usage
-from storage.database import upsert
 from storage.feedback import ratings
-from storage.tables import TABLES
+from storage.tables import TABLES, upsert
 from storage.turns import turns
 
 spend = TABLES["spend"]

@@ -3,11 +3,23 @@
 import json
 import secrets
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Dialect, Index, String, Text, TypeDecorator, UniqueConstraint, text
+from sqlalchemy import (
+    JSON,
+    Dialect,
+    Index,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.dialects.sqlite import Insert, insert
 from sqlmodel import Field, SQLModel
 
 from agents.text import storable
@@ -56,6 +68,9 @@ class Session(SQLModel):
     """Whether the router chose the agent, and so may choose again."""
     trying: bool = False
     """Whether it runs the agent's draft."""
+    holds_private: bool = False
+    holds_outside: bool = False
+    """Whether a model here has read private text, and text from the web."""
     started_at: float
     """What was said before this is read, but never answered."""
     last_message_at: float
@@ -88,6 +103,8 @@ class Turn(SQLModel):
     transcript: Transcript = Field(sa_type=TranscriptJson)
     controls: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
     """The buttons and menus under its answer."""
+    has_files: bool = False
+    """Whether its Funcs made files."""
     ping: str = ""
     """The group that a notice calls."""
     sent_at: float
@@ -256,3 +273,11 @@ class FormRow(SQLModel, table=True):
 
 
 TABLES = SQLModel.metadata.tables
+
+
+def upsert(table: Table, *, replace: Iterable[str] = (), add: Iterable[str] = ()) -> Insert:
+    """An insert that, where the key exists, replaces some columns and adds to others."""
+    statement = insert(table)
+    changes = {name: statement.excluded[name] for name in replace}
+    sums = {name: table.c[name] + statement.excluded[name] for name in add}
+    return statement.on_conflict_do_update(table.primary_key, set_={**changes, **sums})

@@ -48,7 +48,7 @@ _CHANGE = turns.update().where(c.id == bindparam("turn"))
 _CHANGE_IF_OURS = _CHANGE.where(c.epoch == bindparam("own_epoch"))
 _PROGRESS = (
     *("transcript", "controls", "changed_at", "state", "pending", "tries"),
-    *("agent", "agent_version", "routed", "retryable", "asked_again_at"),
+    *("agent", "agent_version", "routed", "retryable", "asked_again_at", "has_files"),
 )
 
 

@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from agents.errors import ThreadshotError
-from storage.database import upsert
-from storage.tables import TABLES, AgentState, Version
+from storage.tables import TABLES, AgentState, Version, upsert
 
 agents = TABLES["agent"]
 versions = TABLES["agent_version"]

@@ -50,6 +50,9 @@ class FrontMatter(BaseModel):
     name: Annotated[str, AfterValidator(agent_name)] = ""
     description: Annotated[str, AfterValidator(str.strip)] = ""
     funcs: Names = []
+    documents: Annotated[
+        list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+    ] = []
     model: str | None = None
     dialect: Annotated[DialectName, BeforeValidator(_lower)] = "auto"
     temperature: float | None = Field(None, ge=0, le=2)

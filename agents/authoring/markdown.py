@@ -82,11 +82,12 @@ def _fill(agent: Agent, host: Mapping[str, Func]) -> Iterator[Problem]:
             agent.name = settings.name or agent_name(agent.name)
         except ValueError as error:
             yield Problem(f"{error} Set `name` in the front matter.", lines.get("name", 1))
-    agent.description = settings.description
+    agent.description, agent.documents = settings.description, settings.documents
     agent.model, agent.dialect = settings.model, settings.dialect
     agent.temperature, agent.max_tokens = settings.temperature, settings.max_tokens
     if not failed:
-        yield from add_host_funcs(agent, settings.funcs, host, lines.get("funcs", 0))
+        listed = [*settings.funcs, *(["search_documents"] if agent.documents else ())]
+        yield from add_host_funcs(agent, listed, host, lines.get("funcs", 0))
         yield from _mark_funcs(agent.funcs, settings, lines)
         yield from check_calls(agent, host)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
+from agents.models.deferring import defer_openai_types
+
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
@@ -66,6 +68,7 @@ class Endpoint:
 
     def open(self) -> AsyncOpenAI:
         """Slow the first time, because of the import."""
+        defer_openai_types()
         import openai
 
         client = openai.AsyncOpenAI(

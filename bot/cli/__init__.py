@@ -4,10 +4,12 @@ from bot.cli import (  # noqa: F401 - they add their commands
     asking,
     authoring,
     chatting,
+    hosting,
     operations,
     serving,
     setup,
     testing,
+    web,
 )
 from bot.cli.base import main
 

@@ -72,6 +72,7 @@ async def test(config: Config, name: str, models: tuple[str, ...], junit: Path |
 def _print(results: dict[str, list[Verdict]]) -> None:
     from agents.text import one_line
 
+    names = {label: f"{label}: " if len(results) > 1 else "" for label in results}
     widths = [max(4, len(label)) if len(results) > 1 else 4 for label in results]
     if len(results) > 1:
         say("  ".join(map(str.ljust, results, widths)))
@@ -80,13 +81,11 @@ def _print(results: dict[str, list[Verdict]]) -> None:
         say("  ".join((*map(str.ljust, marks, widths), one_line(row[0].question, 80))))
         for label, verdict in zip(results, row, strict=True):
             if not verdict.passed:
-                who = f"{label}: " if len(results) > 1 else ""
+                who = names[label]
                 say(f"      {who}expected {verdict.expected}\n      {who}got {verdict.actual}")
     for label, verdicts in results.items():
         passed = sum(verdict.passed for verdict in verdicts)
-        say(
-            f"{f'{label}: ' if len(results) > 1 else ''}{passed} passed, {len(verdicts) - passed} failed"
-        )
+        say(f"{names[label]}{passed} passed, {len(verdicts) - passed} failed")
 
 
 def _junit(agent: str, results: dict[str, list[Verdict]]) -> bytes:

@@ -2,8 +2,12 @@
 
 from bot.commands import (  # noqa: F401 - they fill the table
     access,
+    connecting,
     conversation,
+    knowledge,
+    personal,
     picking,
+    playground,
     releasing,
     reports,
     teaching,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from agents.agent import Agent
+from agents.authoring.checks import settle
 from agents.errors import ThreadshotError
 from agents.text import did_you_mean
 from bot.context import ChatContext, Colleagues
@@ -112,6 +113,8 @@ class Call:
         draft = await registry.check(workspace, source, name or PurePath(file).stem, file)
         if name and draft.name != name:
             raise Refusal(f"That is the agent {code(draft.name)}, not {code(name)}.")
+        found = [p for each in self.service.features for p in await each.check(draft, workspace)]
+        draft.warnings += settle(found, file)
         await registry.add_draft(workspace, draft, self.person.name, after)
         await self.audit(f"wrote version {draft.version} of {draft.name}")
         return draft

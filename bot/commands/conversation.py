@@ -20,6 +20,7 @@ from storage.tables import Turn
 
 STEP = hidden("step")
 DETAILS_CHARS = 5_000
+_BLANK = {"summary": "", "summary_until": 0, "holds_private": False, "holds_outside": False}
 
 
 @command("agent", "stop", "Stop the answer that is being written", hidden("turn", required=False))
@@ -51,7 +52,7 @@ def _reset(tx: Transaction, place: Place) -> None:
         # By the platform's clock, like the messages that it divides.
         until = max(session.reset_at, turns.last_handled_at(tx, session.id))
         agent = "" if session.routed else session.agent
-        sessions.change(tx, session.id, reset_at=until, summary="", summary_until=0, agent=agent)
+        sessions.change(tx, session.id, reset_at=until, agent=agent, **_BLANK)
 
 
 @command("agent", "leave", "Answer in this thread only when mentioned")

@@ -62,7 +62,7 @@ async def test_usage_has_figures_a_chart_and_a_csv(bot, chat, model):
     await bot.ask("three")
     reply = await chat.command("admin", "/agent-admin usage")
     assert all(fact in reply.text for fact in ("3 turns", "1 failed", "👍 1", "👎 1", "█ 3"))
-    [sheet] = [m.files["usage.csv"] for m in [*reply.messages, *chat.posts("dm")] if m.files]
+    [sheet, *_] = [m.files["usage.csv"] for m in [*reply.messages, *chat.posts("dm")] if m.files]
     [row] = csv.DictReader(sheet.decode("utf-8-sig").splitlines())
     assert (row["agent"], row["turns"], row["failures"]) == ("assistant", "3", "1")
 

@@ -41,6 +41,21 @@ def upgrade() -> None:
     )
     op.create_index("audit_latest", "audit", ["workspace", "at"], unique=False)
     op.create_table(
+        "file",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("turn", sa.String(), nullable=False),
+        sa.Column("session", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("media_type", sa.String(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("file_session", "file", ["session"], unique=False)
+    op.create_index("file_turn", "file", ["turn"], unique=False)
+    op.create_table(
         "form",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("workspace", sa.String(), nullable=False),
@@ -72,6 +87,8 @@ def upgrade() -> None:
         sa.Column("agent", sa.String(), nullable=False),
         sa.Column("routed", sa.Boolean(), nullable=False),
         sa.Column("trying", sa.Boolean(), nullable=False),
+        sa.Column("holds_private", sa.Boolean(), nullable=False),
+        sa.Column("holds_outside", sa.Boolean(), nullable=False),
         sa.Column("started_at", sa.Float(), nullable=False),
         sa.Column("last_message_at", sa.Float(), nullable=False),
         sa.Column("unread_since", sa.Float(), nullable=True),
@@ -116,6 +133,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("transcript", sa.Text(), nullable=False),
         sa.Column("controls", sa.JSON(), nullable=False),
+        sa.Column("has_files", sa.Boolean(), nullable=False),
         sa.Column("ping", sa.String(), nullable=False),
         sa.Column("sent_at", sa.Float(), nullable=False),
         sa.Column("edited_at", sa.Float(), nullable=False),

@@ -1,0 +1,1 @@
+"""What agents can do for a team. Each feature adds Funcs, and loads its libraries when used."""

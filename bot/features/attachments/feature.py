@@ -1,0 +1,7 @@
+"""Attachments."""
+
+from bot.features.base import Feature
+
+
+class Attachments(Feature):
+    pass

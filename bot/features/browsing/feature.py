@@ -1,0 +1,7 @@
+"""Browsing."""
+
+from bot.features.base import Feature
+
+
+class Browsing(Feature):
+    pass

@@ -1,0 +1,7 @@
+"""Documents."""
+
+from bot.features.base import Feature
+
+
+class Documents(Feature):
+    pass

@@ -1,0 +1,7 @@
+"""Memory."""
+
+from bot.features.base import Feature
+
+
+class Memory(Feature):
+    pass

@@ -1,0 +1,7 @@
+"""Schedules."""
+
+from bot.features.base import Feature
+
+
+class Schedules(Feature):
+    pass

@@ -1,0 +1,7 @@
+"""Systems."""
+
+from bot.features.base import Feature
+
+
+class Systems(Feature):
+    pass

@@ -1,0 +1,55 @@
+"""The files of a thread: those that people attached, and those that Funcs made."""
+
+from sqlalchemy import Connection, Index, Integer, func, select
+from sqlmodel import Field, SQLModel
+
+from storage.tables import TABLES, Turn, new_id
+
+
+class StoredFile(SQLModel):
+    id: str = Field(default_factory=new_id, primary_key=True)
+    turn: str
+    session: str
+    key: str
+    """Such as `doc1` or `image2`. Empty for a file of ours, which is posted with the answer."""
+    name: str
+    media_type: str = ""
+    size: int
+    url: str = ""
+
+
+class FileRow(StoredFile, table=True):
+    __tablename__ = "file"
+    __table_args__ = (Index("file_session", "session"), Index("file_turn", "turn"))
+
+    content: bytes | None
+    """None until an attachment has been downloaded."""
+
+
+files = TABLES["file"]
+
+
+def attach(
+    connection: Connection, turn: Turn, name: str, media_type: str, size: int, url: str
+) -> str:
+    """Note an attachment, and return its key."""
+    kind = "image" if media_type.startswith("image/") else "doc"
+    same = (files.c.session == turn.session) & files.c.key.startswith(kind)
+    last = func.max(func.cast(func.substr(files.c.key, len(kind) + 1), Integer))
+    key = f"{kind}{(connection.scalar(select(last).where(same)) or 0) + 1}"
+    where = {"turn": turn.id, "session": turn.session}
+    stored = StoredFile(**where, key=key, name=name, media_type=media_type, size=size, url=url)
+    connection.execute(files.insert(), vars(stored))
+    return key
+
+
+def add_made(connection: Connection, turn: Turn, name: str, content: bytes) -> None:
+    """A later file of the same name replaces the earlier, so a repeated call posts no second."""
+    connection.execute(files.delete().filter_by(turn=turn.id, key="", name=name))
+    stored = StoredFile(turn=turn.id, session=turn.session, key="", name=name, size=len(content))
+    connection.execute(files.insert(), {**vars(stored), "content": content})
+
+
+def made_in(connection: Connection, turn_id: str) -> dict[str, bytes]:
+    ours = select(files.c.name, files.c.content).filter_by(turn=turn_id, key="").order_by("id")
+    return dict(connection.execute(ours).all())
