@@ -129,3 +129,17 @@ async def test_short_of_edits_it_posts_each_answer_once_with_no_refusal(unstarte
     assert {(await bot.answer_to(message)).text for message in asked} == {"one two three four five"}
     assert len([name for name, _ in chat.calls if name == "edit"]) <= 2
     assert chat.throttled == 0
+
+
+async def test_a_draft_whose_id_was_lost_never_stands_in_for_the_answer(bot, chat, model):
+    gate = asyncio.Event()
+    model.script(Line("One two three.", gate=gate, gate_after=1))
+
+    def fault(name):
+        if name == "post" and not gate.is_set():
+            gate.set()
+            return Fault("drop", after_effect=True)
+        return Fault("forbidden") if name == "read" else None
+
+    chat.fault = fault
+    assert (await bot.ask("hi")).text == "One two three."

@@ -2,6 +2,8 @@ import pytest
 
 from agents.models.base import ContextOverflow, ModelError, Request
 from agents.models.settings import ModelSettings, connect
+from benchmarks.bundled import FIRST, is_right
+from benchmarks.bundled import ask as ask_bundled
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -45,3 +47,15 @@ async def test_the_small_model(capfd):
     finally:
         await model.close()
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.further
+async def test_the_bundled_agents_call_and_report():
+    model, history = connect(ModelSettings(), {}), []
+    try:
+        for case in FIRST:
+            assert is_right(case, await ask_bundled(case, model))
+            history.append(await ask_bundled(case, model, history))
+            assert is_right(case, history[-1])
+    finally:
+        await model.close()
