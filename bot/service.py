@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from agents import sandbox
@@ -103,7 +104,7 @@ class Service:
         agents = await self.registry.agents(EVERYWHERE)
         if self.config.agents.default.casefold() == AUTO and len(agents) > 1:
             try:
-                await self.router.prepare(list(agents.values()))
+                await self.router.prepare([*agents.values()], Path(f"{self.db.path}-vectors"))
             except ThreadshotError as error:
                 log.warning("Not routing: %s", error)
 
