@@ -127,6 +127,10 @@ class Platform(ABC):
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """Refuses a file of more than `limit` bytes."""
 
+    async def name_of(self, workspace: str, key: str) -> str:
+        """A channel, group or person as plain text, such as `#general`. Failing that, the id."""
+        return key
+
     async def find(self, place: Place, key: str, since: float) -> str | None:
         """The id of our post with this key, when we do not know whether it was made."""
         return None

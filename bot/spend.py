@@ -130,9 +130,15 @@ class Allowance(Budget):
     def _warn(self, label: str, meter: Meter, caps: list[Cap]) -> None:
         for cap in caps:
             if meter.share(cap) >= WARN_AT:
-                name = label.replace("This channel", f"The channel {self.place.channel}")
-                text = escape(f"{name} used {WARN_AT:.0%} of {in_words(cap)}.")
-                self.service.background.start(alert(self.service, self.place.workspace, text, text))
+                self.service.background.start(self._alert(label, cap))
+
+    async def _alert(self, label: str, cap: Cap) -> None:
+        service, place = self.service, self.place
+        if label.startswith("This channel"):
+            name = await service.platforms[place.platform].name_of(place.workspace, place.channel)
+            label = f"The channel {name} has"
+        text = escape(f"{label} used {WARN_AT:.0%} of {in_words(cap)}.")
+        await alert(service, place.workspace, text, text)
 
 
 def in_words(cap: Cap) -> str:

@@ -215,6 +215,8 @@ class FakeSlack(SlackServer, FakeChat):
         seen, block, element = found[-1]
         action = {"type": element["type"], "action_id": element["action_id"]}
         action["block_id"] = block["block_id"]
+        if "value" in element:
+            action["value"] = element["value"]
         if element["type"] == "static_select":
             options = {option["value"]: option for option in element["options"]}
             action["selected_option"] = options[value]

@@ -27,6 +27,9 @@ def controls(blocks):
         yield from controls(block.get("child_blocks", ()))
         for element in block["elements"] if block["type"] == "actions" else ():
             yield (element.get("text") or element["placeholder"])["text"], block, element
+        for element in block["elements"] if block["type"] == "context_actions" else ():
+            for button in (element["positive_button"], element["negative_button"]):
+                yield button["text"]["text"], block, element | {"value": button["value"]}
 
 
 def pings(message):
