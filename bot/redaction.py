@@ -1,13 +1,28 @@
-"""Keeping the operator's secrets out of prompts, posts, traces and logs."""
+"""Keeping secrets out of prompts, posts, traces and logs."""
 
+import html
+import json
 import re
 from collections.abc import Iterable
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from bot.config import Config
 
 OURS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "DISCORD_TOKEN", "OPENAI_API_KEY")
 _SOUNDS_SECRET = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+SHORTEST = 8
+"""Placeholders such as "ollama" are not worth garbling answers for."""
+
+
+def spellings(secrets: Iterable[str]) -> list[str]:
+    """Each as it is, and as an address, JSON or HTML would hold it. The longest come first."""
+    found = set()
+    for secret in secrets:
+        if len(secret) >= SHORTEST:
+            in_json = json.dumps(secret)[1:-1]
+            found |= {secret, in_json, in_json.replace("/", r"\/"), html.escape(secret)}
+            found |= {quote(secret, safe=""), quote(secret), quote_plus(secret, safe="/?:@")}
+    return sorted(found, key=len, reverse=True)
 
 
 class Redactor:
@@ -24,9 +39,7 @@ class Redactor:
         )
 
     def add(self, secrets: Iterable[str]) -> None:
-        # Placeholders such as "ollama" are not worth garbling answers for.
-        forms = {form for s in secrets if len(s) >= 8 for form in (s, quote(s, safe=""))}
-        self._secrets = sorted({*self._secrets, *forms}, key=len, reverse=True)
+        self._secrets = sorted({*self._secrets, *spellings(secrets)}, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
