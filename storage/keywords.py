@@ -1,0 +1,33 @@
+"""Search by keywords, with SQLite's FTS5."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+
+TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+MAX_WORDS = 32
+_FILLER = """a about after all also am an and any are as at be been before being but by can could
+did do does doing for from get had has have how i if in into is it its just m me my no not of on or
+our s should so some t than that the their them then there these they this those to us was way we
+were what when where which while who why will with would you your"""
+FILLER = frozenset(_FILLER.split())
+"""Words that say nothing of a question's subject, and are slow to rank since most texts have them."""
+
+
+def any_word(query: str) -> str:
+    """An FTS5 query for the words of `query`. They are quoted, so none is read as an operator."""
+    words = dict.fromkeys(re.findall(r"\w+", query.lower()))
+    telling = [word for word in words if word not in FILLER] or [*words]
+    return " OR ".join(f'"{word}"' for word in telling[:MAX_WORDS]) or '""'
+
+
+def rank(rows: Iterable[tuple[str, str]], query: str, count: int) -> dict[int, float]:
+    """The positions and scores of the best of some headings and texts, which are not stored."""
+    with closing(sqlite3.connect(":memory:")) as memory:
+        memory.execute(
+            f"CREATE VIRTUAL TABLE words USING fts5(page, text, content='', {TOKENIZER})"
+        )
+        memory.executemany("INSERT INTO words VALUES (?, ?)", rows)
+        best = "SELECT rowid - 1, -rank FROM words(?) ORDER BY rank LIMIT ?"
+        return dict(memory.execute(best, (any_word(query), count)))
