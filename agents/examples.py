@@ -32,7 +32,8 @@ class _Index:
         self.short = sum(map(_size, self.examples)) <= SHORT_CHARS
         self.choose = lru_cache(64)(self._choose)  # Each step of a turn asks again.
         self._holders: dict[str, list[int]] = defaultdict(list)
-        self._lengths = []
+        self._funcs = [tuple(step.func for step in one[0].steps) for one in self.examples]
+        self._lengths: list[float] = []
         for number, example in enumerate(self.examples):
             terms = _terms(" ".join(turn.question for turn in example))
             self._lengths.append((len(terms) + 1) ** 0.5)
@@ -50,12 +51,21 @@ class _Index:
             for number in self._holders[term]:
                 shared[number].append(term)
 
-        def gain(number: int) -> float:
+        def overlap(number: int) -> float:
             return sum(worth[term] for term in shared[number]) / self._lengths[number]
+
+        # The nearest vote on the Funcs, so that one shared word seldom brings in a stray example.
+        nearest = nlargest(NEAREST, shared, overlap)
+        votes: defaultdict[tuple[str, ...], float] = defaultdict(float)
+        for number in nearest:
+            votes[self._funcs[number]] += overlap(number) ** 2
+
+        def gain(number: int) -> float:
+            return overlap(number) * votes[self._funcs[number]] ** 0.5
 
         # Where too few share a word, some from all over the file show what the agent can do.
         spread = range(0, len(self.examples), len(self.examples) // CHOSEN)
-        candidates = list(dict.fromkeys([*nlargest(NEAREST, shared, gain), *spread]))
+        candidates = list(dict.fromkeys([*nearest, *spread]))
         chosen = []
         for _ in range(CHOSEN):
             candidates.remove(best := max(candidates, key=gain))

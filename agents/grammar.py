@@ -11,9 +11,9 @@ from agents.prompt import Prompt
 from agents.tagging import WORD
 from agents.transcript import ASK_AGENT
 
-NO_FUNC = "No Func needed."
-"""The thought before an answer with no call. Free to follow `Q:` with `A:`, a small model does so
-from habit, and makes up the result."""
+NO_FUNC = "Ask Func[none]\n"
+"""Opens an answer that needed no call, so that answering is one choice among the Funcs. Free to
+follow `Q:` with `A:`, a small model does so from habit, and makes up the result."""
 MOST_CALLS = 8
 MOST_WORDS = 300
 """In a longer conversation, values are not held to its words."""
@@ -70,7 +70,7 @@ class _Grammar:
         # Only an agent that is shown calls side by side makes them, as small models repeat a line.
         groups = any(len({step.group for step in turn.steps}) < len(turn.steps) for turn in turns)
         more = rf'("\n" {call}){{0,{MOST_CALLS - 1}}}' if groups or not self._shown else ""
-        opening = thought if self._prompt.turn.steps else _text(f"Thought: {NO_FUNC}\n")
+        opening = thought if self._prompt.turn.steps else _text(NO_FUNC)
         root = rf'root ::= {thought} {call} {more} | {opening} "A:" [^\x00]+'
         return "\n".join([root, *self._rules]) + _COMMON
 

@@ -12,7 +12,10 @@ from agents.models.base import Completion, Features, Json, Request
 from agents.prompt import Prompt
 from agents.transcript import Example, Step, Transcript
 
-FORMAT = "Reply with `Ask Func[name]:` and its arguments to use a Func, or with `A:` to answer."
+FORMAT = """\
+- none() For a message that needs no Func.
+
+Reply with `Ask Func[name]:` and its arguments to use a Func, and then with `A:` to answer."""
 GREETING = Transcript("Hello!", answer="Hello! How can I help?")
 """Shown to an agent whose own examples all make calls."""
 WHOLE = 2
@@ -39,7 +42,7 @@ class Constrained(CodeShot):
             else:
                 whole.append([first, *rest])
         *history, turn = (_respelled(turn, prompt) for turn in (*prompt.history, prompt.turn))
-        system = f"{prompt.instructions}\n\nFuncs:\n{func_list(agent)}\n\n{FORMAT}".strip()
+        system = f"{prompt.instructions}\n\nFuncs:\n{func_list(agent)}\n{FORMAT}".strip()
         messages = self.messages(
             system, replace(prompt, examples=whole, history=history, turn=turn)
         )
@@ -49,9 +52,18 @@ class Constrained(CodeShot):
     def arguments(self, step: Step, agent: Agent) -> str:
         return step.text
 
+    def answer(self, text: str, thought: str) -> str:
+        return (
+            NO_FUNC + super().answer(text, "")
+            if thought == NO_FUNC
+            else super().answer(text, thought)
+        )
+
+    def draft(self, text: str) -> str:
+        return super().draft(text.removeprefix(NO_FUNC))
+
     def read(self, completion: Completion, agent: Agent) -> Reply:
-        reply = super().read(completion, agent)
-        reply.thought = reply.thought.removeprefix(NO_FUNC)
+        reply = super().read(replace(completion, text=completion.text.removeprefix(NO_FUNC)), agent)
         for step in reply.steps:
             if (func := agent.funcs.get(step.func)) and (pairs := read_pairs(step.text, func)):
                 step.args = dict(pairs)
