@@ -11,7 +11,7 @@ from pydantic_core import to_json, to_jsonable_python
 from agents.arguments import step_arguments
 from agents.context import Context
 from agents.errors import FuncError, ThreadshotError
-from agents.funcs import Func, Message
+from agents.funcs import File, Func, Message
 from agents.text import cut_middle, did_you_mean, storable
 from agents.transcript import Approver, Step, Transcript
 
@@ -23,8 +23,9 @@ UNKNOWN = "Its outcome is unknown: it may or may not have taken effect. Say so, 
 class Waiting(Exception):
     """Raised by a Func that needs a decision. It is called again once `step.decided_by` is set."""
 
-    def __init__(self, approver: Approver | None = None) -> None:
+    def __init__(self, approver: Approver | None = None, card: str = "") -> None:
         self.approver = approver
+        self.card = card
 
 
 async def make_calls(turn: Transcript, context: Context) -> bool:
@@ -95,9 +96,12 @@ async def _call(step: Step, func: Func, context: Context) -> None:
                 value = context.stand_in(step)
             else:
                 value = await func.call(func.check(step.args or {}), context)
+        if isinstance(value, File):
+            await context.send_file(value.name, value.content)
+            value = f"{value.name} is posted with your answer."
         step.finish("done", _bounded(_as_text(value), context))
     except Waiting as waiting:
-        step.status, step.approver = "waiting", waiting.approver
+        step.status, step.approver, step.card = "waiting", waiting.approver, waiting.card
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         # A Func may raise CancelledError though nobody stopped the run.
         if (task := asyncio.current_task()) and task.cancelling():

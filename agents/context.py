@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from agents.errors import LimitReached
+from agents.errors import FuncError, LimitReached
 from agents.transcript import Step, Transcript, Usage
 
 if TYPE_CHECKING:
@@ -181,3 +181,6 @@ class Context:
     async def equipped(self, agent: Agent) -> Agent:
         """The agent with any Funcs that only its surroundings can give it."""
         return agent
+
+    async def send_file(self, name: str, content: bytes) -> None:
+        raise FuncError("there is nowhere to post a file here.")

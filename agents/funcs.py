@@ -32,6 +32,14 @@ class Message:
         return self.text
 
 
+@dataclass(frozen=True, slots=True)
+class File:
+    """One that a Func returns is posted with the answer."""
+
+    name: str
+    content: bytes
+
+
 @dataclass
 class Func:
     name: str

@@ -26,7 +26,7 @@ from agents.context import (
     UserStore,
 )
 from agents.errors import AgentError, FuncError, LimitReached, ThreadshotError
-from agents.funcs import Func, Message
+from agents.funcs import File, Func, Message
 from agents.loop import run
 from agents.models.base import Completion, Model, ModelError, Request
 from agents.models.scripted import ScriptedModel, call
@@ -54,6 +54,7 @@ __all__ = [
     "Context",
     "Directory",
     "DocumentCorpus",
+    "File",
     "Func",
     "FuncError",
     "Journal",

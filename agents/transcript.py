@@ -50,6 +50,8 @@ class Step:
     """Neighbouring steps with the same number came from one reply, and run side by side."""
     seconds: float = 0.0
     approver: Approver | None = None
+    card: str = ""
+    """Markdown that its Func wrote for the approver, shown in place of the arguments."""
     decided_by: str = ""
     private: bool = False
     """Whether only the asker may see the arguments and the result."""

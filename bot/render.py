@@ -99,7 +99,7 @@ def _approval(turn: Turn, key: str, step: Step, split: Split) -> dict[str, Post]
     asks = f"**{escape(turn.agent)}** wants to run {code(step.func)}"
     exact = json.dumps(step.args, ensure_ascii=False, indent=2)
     posts = {}
-    texts = split(f"{asks}:\n{fence(exact[:MOST_CHARS], 'json')}")
+    texts = split(step.card or f"{asks}:\n{fence(exact[:MOST_CHARS], 'json')}")
     if len(texts) > 1:
         posts[f"arguments{key}"] = Post(file=File("arguments.json", exact.encode()))
         texts = split(f"{asks} with the arguments in the file above.")

@@ -7,6 +7,8 @@ must keep from being read as markup or a mention, and may shorten to fit.
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from agents.funcs import File as File
+
 
 @dataclass(frozen=True, slots=True)
 class Button:
@@ -32,12 +34,6 @@ class Menu:
 
 
 Control: TypeAlias = Button | Menu
-
-
-@dataclass(frozen=True, slots=True)
-class File:
-    name: str
-    content: bytes
 
 
 @dataclass(frozen=True, slots=True)

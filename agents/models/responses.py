@@ -41,6 +41,8 @@ class ResponsesModel(RemoteModel):
             call_id = message["tool_call_id"]
             yield {"type": "function_call_output", "call_id": call_id, "output": content}
             return
+        if isinstance(content, list):
+            content = [_part(part) for part in content]
         own = self.own(message)
         yield from own.get("reasoning", ())
         if content or role != "assistant":
@@ -74,6 +76,12 @@ class ResponsesModel(RemoteModel):
                 case "error":
                     raise Refusal(event)
         return completion if finished else None
+
+
+def _part(part: Json) -> Json:
+    if part["type"] == "image_url":
+        return {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
+    return {"type": "input_text", "text": part["text"]}
 
 
 def _keep(item: Json, completion: Completion) -> None:

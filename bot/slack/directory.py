@@ -16,7 +16,7 @@ Audience: TypeAlias = Literal["public", "private", "direct"]
 KEEP_SECONDS = 300
 KEEP_COUNT = 2000
 LOOKUP_SECONDS = 2
-USER_FIELDS = ("team_id", "tz", "is_bot", "is_stranger", "is_restricted", "is_ultra_restricted")
+USER_FIELDS = ("team_id", "tz", "is_bot", "is_restricted", "is_ultra_restricted")
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +104,7 @@ class Directory:
             profile, enterprise = user.get("profile", {}), user.get("enterprise_user", {})
             return {field: user.get(field) for field in USER_FIELDS} | {
                 "name": profile.get("display_name") or user.get("real_name") or user.get("name"),
+                "is_stranger": user.get("is_stranger") or user.get("deleted"),
                 "admin": bool(user.get("is_admin") or user.get("is_owner")),
                 "enterprise": enterprise.get("enterprise_id"),
                 "teams": enterprise.get("teams", ()),
