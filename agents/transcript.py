@@ -13,7 +13,7 @@ Outcome: TypeAlias = Literal["answered", "waiting", "stopped", "limit", "failed"
 Status: TypeAlias = Literal[
     "planned", "waiting", "running", "done", "failed", "declined", "stopped", "unknown"
 ]
-Approver: TypeAlias = Literal["asker", "admin"]
+Approver: TypeAlias = Literal["asker", "editor", "admin"]
 
 ASK_AGENT = "ask_agent"
 """The Func behind `Ask Agent[name]: text`. Its arguments are `agent` and `question`."""
@@ -112,6 +112,11 @@ class Transcript:
             elif step.status == "waiting":
                 waiting[str(index)] = step
         return waiting
+
+    def caller(self, step: Step) -> str:
+        """The agent that made a call, which in a sub-query is not the one that was asked."""
+        runs = (self, *(each.inner for _, each in self.walk() if each.inner))
+        return next(run.agent for run in runs if any(each is step for each in run.steps))
 
 
 Example: TypeAlias = list[Transcript]

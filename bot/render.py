@@ -103,7 +103,8 @@ def _approval(turn: Turn, key: str, step: Step, split: Split) -> dict[str, Post]
     if len(texts) > 1:
         posts[f"arguments{key}"] = Post(file=File("arguments.json", exact.encode()))
         texts = split(f"{asks} with the arguments in the file above.")
-    who = "An admin" if step.approver == "admin" else turn.transcript.speaker or "The asker"
+    asker = turn.transcript.speaker or "The asker"
+    who = f"An {step.approver}" if step.approver in ("editor", "admin") else asker
     buttons = (
         Button("Approve", f"agent approve {turn.id} {key}", "primary"),
         Button("Decline", f"agent decline {turn.id} {key}", "danger"),

@@ -75,6 +75,7 @@ class Service:
             hint = did_you_mean(default, agents) or " Name one that loads, or `auto`."
             raise ConfigError(f"`agents.default` is `{default}`, which is no agent.{hint}")
 
+        await asyncio.gather(*(feature.start() for feature in self.features))
         durable = [name for name, platform in self.platforms.items() if platform.durable]
         self.db.write(sessions.mark_unread, durable)
         unfinished = await self.db.write(turns.recover, durable)

@@ -126,20 +126,22 @@ async def decline(call: Call, turn: str, step: str) -> Reply:
 
 async def _decide(call: Call, turn_id: str, path: str, *, approved: bool) -> Reply:
     await call.turn(turn_id)
-    func = await call.service.db.write(_record, turn_id, path, call.person, approved)
+    func = await call.service.db.write(_record, turn_id, path, call, approved)
     call.service.dispatcher.wake(session_id(call.place))
     return Reply(f"{'Approved' if approved else 'Declined'} {code(func)}.")
 
 
-def _record(tx: Transaction, turn_id: str, path: str, person: Person, approved: bool) -> str:
-    turn = turns.get(tx, turn_id)
+def _record(tx: Transaction, turn_id: str, path: str, call: Call, approved: bool) -> str:
+    turn, person = turns.get(tx, turn_id), call.person
     step = turn.transcript.approvals().get(path) if turn and turn.state == "waiting" else None
     if not turn or not step:
         raise Refusal("That is no longer waiting for a decision.")
-    if step.approver == "admin":
+    if step.approver in ("editor", "admin"):
+        edits = call.policy.lets_edit(person, turn.transcript.caller(step))
+        entitled = edits if step.approver == "editor" else person.admin
         # The asker may always call their own request off.
-        if not person.admin and (approved or person.id != turn.author):
-            raise Refusal("Only an admin can decide this.")
+        if not entitled and (approved or person.id != turn.author):
+            raise Refusal(f"Only an {step.approver} can decide this.")
     elif person.id != turn.author:
         raise Refusal("Only the person who asked can decide this.")
     step.decide(approved, person.name or person.id)

@@ -23,6 +23,9 @@ class Feature:
     def __init__(self, service: Service) -> None:
         self.service = service
 
+    async def start(self) -> None:
+        """Done before any message is taken in."""
+
     async def check(self, agent: Agent, workspace: str) -> Sequence[Problem]:
         """What is wrong with an agent that is about to be stored."""
         return ()
