@@ -1,4 +1,4 @@
-"""The platforms that the operator has given tokens for."""
+"""The platforms that the operator has given tokens or an address for."""
 
 from bot.config import Config, ConfigError
 from bot.platform import Platform
@@ -21,4 +21,8 @@ def configured_platforms(config: Config) -> list[Platform]:
         from bot.discord.adapter import Discord
 
         platforms.append(Discord(config.discord, token))
+    if config.web.listen:
+        from bot.web.adapter import Web
+
+        platforms.append(Web(config.web))
     return platforms

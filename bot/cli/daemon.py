@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,21 +14,37 @@ from agents.errors import ThreadshotError
 from agents.models.embedded import EmbeddedModel
 from agents.models.remote import RemoteModel
 from bot.service import Service
+from bot.web.settings import WEB
 
 log = logging.getLogger(__name__)
 
+Started = Callable[[], Awaitable[None]]
+
+
+class Taken(ThreadshotError):
+    """Another process holds the lock."""
+
+
+def sole_server(database: Path) -> AbstractContextManager[None]:
+    """Two servers would resume each other's turns."""
+    fix = "Stop it first, or give this one its own `storage.url`."
+    return _locked(database, "lock", f"Another `threadshot serve` is using {database}. {fix}")
+
+
+def sole_host(database: Path) -> AbstractContextManager[None]:
+    """The web's turns are run and resumed by whoever holds this, be it `serve` or `playground`."""
+    fix = "Stop it first: with `[web] listen` set, `serve` hosts the playground."
+    return _locked(database, "web.lock", f"`threadshot playground` is using {database}. {fix}")
+
 
 @contextmanager
-def sole_server(database: Path) -> Iterator[None]:
-    """Two servers would resume each other's turns. The system frees the lock however we end."""
-    lock = FileLock(f"{database.resolve()}.lock", blocking=False)
+def _locked(database: Path, suffix: str, if_taken: str) -> Iterator[None]:
+    """The system frees the lock however we end."""
+    lock = FileLock(f"{database.resolve()}.{suffix}", blocking=False)
     try:
         lock.acquire()
     except Timeout:
-        raise ThreadshotError(
-            f"Another `threadshot serve` is using {database}. Stop it first, or give this one its "
-            "own `storage.url`."
-        ) from None
+        raise Taken(if_taken) from None
     except OSError as error:
         raise ThreadshotError(
             f"Cannot write beside {database}: {error.strerror}. Check `storage.url`."
@@ -39,8 +55,8 @@ def sole_server(database: Path) -> Iterator[None]:
         lock.release()
 
 
-async def serve_until_stopped(service: Service) -> None:
-    serving = asyncio.create_task(_serve(service))
+async def serve_until_stopped(service: Service, started: Started | None = None) -> None:
+    serving = asyncio.create_task(_serve(service, started))
 
     def stop(number: int, _: object) -> None:
         for each in (signal.SIGINT, signal.SIGTERM):
@@ -57,12 +73,14 @@ async def serve_until_stopped(service: Service) -> None:
         await service.close()
 
 
-async def _serve(service: Service) -> None:
+async def _serve(service: Service, started: Started | None) -> None:
     if isinstance(service.model, EmbeddedModel):
         await service.model.start()  # A download must not use up a question's time.
     await service.start()
-    for name in service.platforms:
+    for name in sorted(service.platforms.keys() - {WEB}):
         log.info("Connected to %s.", name.title())
+    if started:
+        await started()
     try:
         await service.warm_up()
     except ThreadshotError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from bot.cli.base import importing, main, shown, with_config
@@ -15,7 +16,7 @@ CONNECT = "To connect one, run `threadshot setup slack` or `threadshot setup dis
 @main.command()
 @with_config
 async def serve(config: Config) -> None:
-    """Answer in Slack and Discord."""
+    """Answer in Slack and Discord, and over HTTP if `[web] listen` is set."""
     await run_service(config)
 
 
@@ -26,10 +27,14 @@ async def run_service(config: Config) -> None:
         from bot.logs import log_to_stderr
 
         if not (platforms := configured_platforms(config)):
-            raise ConfigError(f"There is nothing to serve: no platform has its tokens. {CONNECT}")
-        from bot.cli.daemon import serve_until_stopped, sole_server
+            raise ConfigError(
+                f"There is nothing to serve: no platform has its tokens. {CONNECT} "
+                "For the HTTP API alone, set `[web] listen`."
+            )
+        from bot.cli.daemon import serve_until_stopped, sole_host, sole_server
         from bot.service import Service
 
     log_to_stderr(shown, serving=True)
-    with sole_server(config.database):
+    hosting = sole_host(config.database) if config.web.listen else nullcontext()
+    with sole_server(config.database), hosting:
         await serve_until_stopped(Service(config, platforms))

@@ -1,0 +1,126 @@
+"""The platform. Pages are drawn from the database, so a post only tells them to look again."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+from weakref import WeakValueDictionary
+
+from agents.models import base as models
+from bot.events import Attachment, Person, Place
+from bot.platform import Listener, Platform, PlatformError
+from bot.sessions import session_id
+from bot.ui import Post
+from bot.web.server import Server
+from bot.web.settings import WEB, WebSettings
+from bot.web.tracing import keep_trace
+from storage import settings, turns, web
+from storage.tables import Turn
+from storage.versions import EVERYWHERE
+
+if TYPE_CHECKING:
+    from bot.service import Service
+
+log = logging.getLogger(__name__)
+
+RIGHTS_SECONDS = 10
+"""How long we take a chat platform's word that someone is an admin."""
+LOOK_SECONDS = 1
+"""How often a follower looks unasked, since a turn that is erased or queued posts nothing."""
+
+
+class Web(Platform):
+    name = WEB
+    field_chars = 1_000_000
+    draft_seconds = 0.05
+    service: Service
+
+    def __init__(self, settings: WebSettings) -> None:
+        self.server = Server(settings)
+        self._drafts: dict[str, Post] = {}
+        """By the line of their Stop button, which is all that names a post's turn."""
+        self._stops: dict[str, str] = {}
+        """That line, by the id of the draft's message."""
+        self._changes: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._vouched: dict[tuple[str, str], tuple[float, Person]] = {}
+
+    async def start(self, listener: Listener) -> None:
+        from bot.web.app import application
+
+        self.service = cast("Service", listener)
+        await self.server.start(application(self))
+        # For a `playground` that finds us here.
+        await self.service.db.write(settings.put, EVERYWHERE, WEB, self.server.url)
+        log.info("The playground and the API are at %s", self.server.url)
+
+    async def close(self) -> None:
+        await self.server.close()
+
+    def split(self, markdown: str) -> list[str]:
+        return [markdown.rstrip()] if markdown.strip() else []
+
+    async def post(self, place: Place, post: Post, key: str) -> str:
+        await self.edit(place, key, post, key)
+        return key
+
+    async def edit(self, place: Place, message_id: str, post: Post, key: str) -> None:
+        await self.delete(place, message_id)
+        if post.controls and (line := post.controls[0].command).startswith("agent stop "):
+            self._stops[message_id], self._drafts[line] = line, post
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        self._drafts.pop(self._stops.pop(message_id, ""), None)
+        if changed := self._changes.pop(session_id(place), None):
+            changed.set()
+
+    def draft_of(self, turn: Turn) -> Post | None:
+        return self._drafts.get(f"agent stop {turn.id}") if turn.state == "running" else None
+
+    async def follow(self, turn: Turn) -> AsyncIterator[Turn]:
+        """The turn as stored, each time that it may have changed, until it is done or waiting."""
+        while True:
+            changed = self._changes.setdefault(turn.session, asyncio.Event())
+            if (stored := await self.service.db.read(turns.get, turn.id)) is None:
+                return
+            yield stored
+            if stored.state in ("done", "waiting"):
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), LOOK_SECONDS)
+
+    async def person(self, workspace: str, person_id: str) -> Person:
+        held = await self.service.db.read(web.valid_tokens, workspace=workspace, person=person_id)
+        if not held:
+            raise PlatformError("Their token has expired or been revoked.")
+        return await self.holder(held[0])
+
+    async def holder(self, token: web.Token) -> Person:
+        if not token.vouched_by:
+            return Person(token.person, token.name, admin=token.role == "admin")
+        key = token.workspace, token.person
+        if key not in self._vouched or time.monotonic() - self._vouched[key][0] > RIGHTS_SECONDS:
+            if (platform := self.service.platforms.get(token.vouched_by)) is None:
+                raise PlatformError(f"{token.vouched_by.title()} is not connected here.")
+            self._vouched[key] = time.monotonic(), await platform.person(*key)
+        return self._vouched[key][1]
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        if attachment.size > limit:
+            raise PlatformError(f"{attachment.name} is over {limit:,} bytes. Make it smaller.")
+        if (content := await self.service.db.read(web.upload, attachment.url)) is None:
+            raise PlatformError(f"{attachment.name} is no longer stored. Attach it again.")
+        return content
+
+    def trace(
+        self,
+        turn: str,
+        model: models.Model,
+        request: models.Request,
+        reply: models.Completion | Exception,
+        seconds: float,
+    ) -> None:
+        keep_trace(self.service, turn, model.name, request, reply, seconds)
