@@ -7,6 +7,7 @@ import sys
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from agents.errors import ThreadshotError
 from agents.text import one_line, storable
@@ -15,8 +16,12 @@ MAX_BYTES = 50_000_000
 MAX_CHARS = 20_000_000
 MAX_MEMORY = 1_500_000_000
 MAX_SECONDS = 180
+NO_TEXT = "it holds no text. If it is a scan, run it through OCR first."
 
+CELLS = "application/x-cells"
+"""Given as a spreadsheet's media type, this asks for its cells in place of its text."""
 KINDS = {
+    "cells": CELLS,
     "pdf": "pdf application/pdf",
     "word": "docx application/vnd.openxmlformats-officedocument.wordprocessingml.document",
     "slides": "pptx application/vnd.openxmlformats-officedocument.presentationml.presentation",
@@ -37,6 +42,13 @@ class Section:
     """Where a reader finds it: `page 3`, `slide 2`, `sheet Prices` or the headings above it."""
 
 
+@dataclass(frozen=True)
+class Converted:
+    sections: list[Section]
+    links: list[str]
+    asks_password: bool
+
+
 class Unreadable(ThreadshotError):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(f"Cannot read {one_line(name, 200)}: {cause}")
@@ -45,15 +57,17 @@ class Unreadable(ThreadshotError):
 def kind_of(name: str, media_type: str = "") -> str:
     """One of `KINDS`, or nothing for a file that we cannot read."""
     media_type = media_type.partition(";")[0].strip().lower()
-    ending = PurePosixPath(name).suffix[1:].lower()
+    ending = PurePosixPath(name.partition("?")[0] if "://" in name else name).suffix[1:].lower()
     fallback = "text" if media_type.startswith("text/") else ""
-    return _KIND_OF.get(ending) or _KIND_OF.get(media_type) or fallback
+    return _KIND_OF.get(media_type) or _KIND_OF.get(ending) or fallback
 
 
 async def convert(name: str, content: bytes, media_type: str = "") -> list[Section]:
     """The sections that hold text. Raises `Unreadable` if there are none."""
     async with aclosing(Converter()) as converter:
-        return await converter.convert(name, content, media_type)
+        if sections := (await converter.convert(name, content, media_type)).sections:
+            return sections
+    raise Unreadable(name, NO_TEXT)
 
 
 class Converter:
@@ -62,7 +76,10 @@ class Converter:
     def __init__(self) -> None:
         self._child: asyncio.subprocess.Process | None = None
 
-    async def convert(self, name: str, content: bytes, media_type: str = "") -> list[Section]:
+    async def convert(
+        self, name: str, content: bytes, media_type: str = "", charset: str | None = None
+    ) -> Converted:
+        """A web page's `name` is its address."""
         if not (kind := kind_of(name, media_type)):
             known = "PDF, .docx, .pptx, .xlsx, HTML, Markdown or text"
             raise Unreadable(name, f"that kind of file is not supported. Save it as {known}.")
@@ -70,17 +87,16 @@ class Converter:
             raise Unreadable(name, f"it is larger than {MAX_BYTES / 1e6:g} MB. Split it.")
         try:
             async with asyncio.timeout(MAX_SECONDS):
-                reply = await self._ask(kind, content)
+                reply = await self._ask([kind, len(content), name, charset], content)
         except (TimeoutError, ConnectionError, ValueError):
             await self.aclose()
             raise Unreadable(name, "it takes too much time or memory. Split it.") from None
         if isinstance(reply, str):
             raise Unreadable(name, reply)
-        if not reply:
-            raise Unreadable(name, "it holds no text. If it is a scan, run it through OCR first.")
-        return [Section(storable(text), storable(page)) for text, page in reply]
+        sections = [Section(storable(text), storable(page)) for text, page in reply["sections"]]
+        return Converted(sections, reply.get("links", []), reply.get("asks_password", False))
 
-    async def _ask(self, kind: str, content: bytes) -> str | list[list[str]]:
+    async def _ask(self, header: list[object], content: bytes) -> Any:
         child = self._child = self._child or await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", f"{__package__}.formats"),
             *map(str, (MAX_MEMORY, MAX_CHARS)),
@@ -96,10 +112,9 @@ class Converter:
             limit=MAX_CHARS * 8,
         )
         assert child.stdin and child.stdout
-        child.stdin.writelines([f"{kind} {len(content)}\n".encode(), content])
+        child.stdin.writelines([json.dumps(header).encode(), b"\n", content])
         await child.stdin.drain()
-        reply: str | list[list[str]] = json.loads(await child.stdout.readline())
-        return reply
+        return json.loads(await child.stdout.readline())
 
     async def aclose(self) -> None:
         child, self._child = self._child, None

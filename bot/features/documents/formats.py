@@ -9,6 +9,8 @@ from contextlib import suppress
 from io import BytesIO
 from typing import Any, TypeAlias
 
+from bot.features.browsing.pages import parse_page
+
 Sections: TypeAlias = Iterator[tuple[str, str]]
 
 LOCKED = "it is protected by a password. Save a copy without one."
@@ -33,7 +35,8 @@ def pdf(content: bytes) -> Sections:
 def word(content: bytes) -> Sections:
     import mammoth
 
-    return html(mammoth.convert_to_html(BytesIO(content), convert_image=lambda _: []).value)
+    html = mammoth.convert_to_html(BytesIO(content), convert_image=lambda _: []).value
+    return _by_heading(parse_page(html.encode(), charset="utf-8", links=False).text)
 
 
 def slides(content: bytes) -> Sections:
@@ -56,6 +59,15 @@ def _texts(shapes: Iterable[Any]) -> Iterator[str]:
 
 
 def sheets(content: bytes) -> Sections:
+    return ((_table(rows), f"sheet {name}") for rows, name in _grids(content))
+
+
+def cells(content: bytes) -> Sections:
+    """Each sheet as JSON, in which a number stays a number."""
+    return ((json.dumps(rows, default=str), name) for rows, name in _grids(content))
+
+
+def _grids(content: bytes) -> Iterator[tuple[list[Any], str]]:
     from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     try:
@@ -64,7 +76,7 @@ def sheets(content: bytes) -> Sections:
         raise Refused(LOCKED) from None
     for sheet in book.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible:
-            yield _table(book.get_sheet_by_name(sheet.name).to_python()), f"sheet {sheet.name}"
+            yield book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False), sheet.name
 
 
 def _table(rows: Iterable[Iterable[object]]) -> str:
@@ -73,12 +85,6 @@ def _table(rows: Iterable[Iterable[object]]) -> str:
 
     cells = ([shown(cell) for cell in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in cells if any(row))
-
-
-def html(content: bytes | str) -> Sections:
-    from markdownify import markdownify
-
-    return _by_heading(markdownify(content, heading_style="ATX", strip=["a", "img"]))
 
 
 def markdown(content: bytes) -> Sections:
@@ -98,7 +104,7 @@ def _by_heading(source: str) -> Sections:
             yield "\n".join(lines[start : token.map[0]]), " › ".join(above.values())
             title = " ".join(re.sub("[*`]", "", tokens[index + 1].content).split())
             above = {tag: each for tag, each in above.items() if tag < token.tag}
-            above[token.tag], start = title[:150], token.map[1]
+            above[token.tag], start = title[:150], token.map[0]
     yield "\n".join(lines[start:]), " › ".join(above.values())
 
 
@@ -111,15 +117,20 @@ def _decoded(content: bytes) -> str:
 
 
 READERS: dict[str, Callable[[bytes], Sections]] = {
-    reader.__name__: reader for reader in (pdf, word, slides, sheets, html, markdown, text)
+    reader.__name__: reader for reader in (pdf, word, slides, sheets, cells, markdown, text)
 }
 
 
-def read(kind: str, content: bytes, max_chars: int) -> list[tuple[str, str]] | str:
+def read(kind: str, content: bytes, url: str, charset: str | None, max_chars: int) -> object:
     """The sections that hold text, or why the file cannot be read."""
-    sections = []
+    sections: list[tuple[str, str]] = []
+    reply: dict[str, object] = {"sections": sections}
     try:
-        for words, page in READERS[kind](content):
+        if kind == "html":
+            html = parse_page(content, url, charset, links=False)
+            reply |= {"links": html.links, "asks_password": html.asks_password}
+            found = ((words, page or html.title[:150]) for words, page in _by_heading(html.text))
+        for words, page in found if kind == "html" else READERS[kind](content):
             if (max_chars := max_chars - len(words) - len(page)) < 0:
                 return TOO_MUCH
             if words := words.strip():
@@ -134,7 +145,7 @@ def read(kind: str, content: bytes, max_chars: int) -> list[tuple[str, str]] | s
         if ENCRYPTED_OFFICE_FILE in content:
             return LOCKED
         return "it is damaged, or not the kind of file that its name says. Save it again."
-    return sections
+    return reply
 
 
 def serve(max_memory: int, max_chars: int) -> None:
@@ -146,8 +157,8 @@ def serve(max_memory: int, max_chars: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (max_memory, max_memory))
     requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     for request in requests:
-        kind, size = request.decode().split()
-        reply = read(kind, requests.read(int(size)), max_chars)
+        kind, size, url, charset = json.loads(request)
+        reply = read(kind, requests.read(size), url, charset, max_chars)
         replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
         replies.flush()
 
