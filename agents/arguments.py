@@ -106,6 +106,10 @@ def _read(text: str, schema: Json) -> Json:
 
     if text.startswith("(") and text.endswith(")") and _NAME.match(text[1:]):
         text = text[1:-1]
+    if "properties" not in schema:  # Such as a tool that only its server can describe.
+        if not _NAME.match(text):
+            raise FuncError("Write name=value for each argument.")
+        parameters = {name: {} for name in _NAME.findall(text)}
     folded = {name.casefold(): name for name in parameters}
     if (label := _LABEL.match(text)) and label[1].casefold() in folded:  # `name: value`
         names, written, position = _LABEL, {}, 0
