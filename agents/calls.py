@@ -71,13 +71,13 @@ def _start(step: Step, context: Context) -> Func | None:
         fault = f"Error: there is no Func `{step.func}`.{hint} {known}"
         step.finish("failed", _bounded(fault, context))
         return None
+    step.private = func.private
     try:
         step.args = _plain(func.check(step_arguments(step, funcs)))
     except FuncError as error:
         cause, advice = str(error).removesuffix("."), f"Call it again as {func.signature}."
         step.finish("failed", _bounded(f"Error: bad arguments. {cause}. {advice}", context))
         return None
-    step.private = func.private
     if func.approval and not step.decided_by and not context.stand_in:
         step.status, step.approver = "waiting", func.approval
         return None

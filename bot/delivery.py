@@ -148,7 +148,7 @@ class Delivery:
     async def _show_outcome(self, turn: Turn) -> str:
         """Returns why the turn could not be shown, if it could not."""
         give_up_at, pause = monotonic() + GIVE_UP, 0.125
-        while True:
+        while self._turn.epoch == turn.epoch:  # Else it has been erased or taken up again.
             try:
                 made = await self._service.db.read(files.made_in, turn.id) if turn.has_files else {}
                 await self._poster.show(render(turn, self._platform.split, files=made), wait=True)
@@ -160,6 +160,7 @@ class Delivery:
                     return self._service.redact(one_line(repr(error), 500))
                 pause = error.retry_after if isinstance(error, Throttled) else min(pause * 2, 30)
             await asyncio.sleep(pause)
+        return ""
 
     async def _type(self, *, active: bool) -> None:
         self._typing_until = monotonic() + TYPING_LASTS if active else 0

@@ -78,3 +78,5 @@ class Request:
     files: Sequence[Attachment] = ()
     submitted: bool = False
     """Whether this is a form coming back."""
+    sent_at: float | None = None
+    """For a command that came as a message, which later messages may have overtaken."""

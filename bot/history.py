@@ -11,6 +11,7 @@ from agents.context import Context, Deadline, Journal
 from agents.errors import ThreadshotError
 from agents.replies import model_for
 from agents.summary import summarize, tokens_of
+from agents.text import cut_middle
 from agents.transcript import Transcript
 from storage import sessions, turns
 from storage.database import Transaction
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 MOST_TOKENS = 32_000
 """Every request pays for the whole history, so a large context is not filled just because."""
+TALK_CHARS = 1_000
 
 
 class History:
@@ -68,15 +70,27 @@ class History:
         if not (old := self._turns[:cut]):
             return
         try:
-            summary = await summarize(
-                session.summary, [turn.transcript for turn in old], self._model, context
-            )
+            summary = await summarize(session.summary, _affordable(old), self._model, context)
         except ThreadshotError as error:
             log.warning("Could not summarize the thread: %s", error)
             return
         await self._service.db.write(_store, session, old, summary)
         session.summary, self._turns = summary, self._turns[cut:]
         session.summary_until = old[-1].sent_at
+
+
+def _affordable(old: list[Turn]) -> list[Transcript]:
+    """The asker pays for the summary, and anyone can flood a thread. So talk is read briefly, and
+    only so far back."""
+    kept, tokens = [], 0
+    for turn in reversed(old):
+        transcript = turn.transcript
+        if turn.kind == "talk":
+            transcript = replace(transcript, question=cut_middle(transcript.question, TALK_CHARS))
+        kept.append(transcript)
+        if (tokens := tokens + tokens_of(transcript)) > MOST_TOKENS:
+            break
+    return kept[::-1]
 
 
 def _store(tx: Transaction, read: Session, covered: list[Turn], summary: str) -> None:

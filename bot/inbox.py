@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import time
+from collections import deque
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -13,7 +14,8 @@ from agents.transcript import Transcript
 from bot.commands import typed_command
 from bot.config import LimitsConfig
 from bot.endings import end
-from bot.events import LOCAL, Message, Place
+from bot.events import Message, Place
+from bot.overload import overload
 from bot.policy import Policy
 from bot.sessions import home_of, open_session, session_id
 from storage import erasing, files, sessions, turns
@@ -37,6 +39,8 @@ class Inbox:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._order = asyncio.Lock()
+        self._deleted: deque[tuple[str, str, str]] = deque(maxlen=1_000)
+        """A deletion can overtake its message."""
 
     async def follows(self, place: Place) -> bool:
         if place.audience == "direct":
@@ -64,7 +68,9 @@ class Inbox:
             policy = await service.policies.of(message.place.workspace)
         if policy.channel(message.place).answers == "nothing" and not message.edited_at:
             return None
-        message = _under(policy, message)
+        if (message.place.platform, message.place.channel, message.id) in self._deleted:
+            return None
+        message = _under(policy, message, fetched)
         admitted = await service.db.write(
             _admit, message, service.config.limits, agent, literal, fetched
         )
@@ -80,23 +86,23 @@ class Inbox:
         return turn
 
     async def deleted(self, platform: str, channel: str, message_id: str) -> None:
-        if await self._service.db.read(turns.of_message, platform, channel, message_id):
-            erased = await self._service.db.write(
-                erasing.erase_message, platform, channel, message_id
-            )
+        self._deleted.append((platform, channel, message_id))
+        erased = await self._service.db.write(erasing.erase_message, platform, channel, message_id)
+        if erased:
             await self._service.dispatcher.drop(erased)
 
 
-def _under(policy: Policy, message: Message) -> Message:
+def _under(policy: Policy, message: Message, fetched: bool) -> Message:
     """The message as the admins' rules have us take it."""
     channel = policy.channel(message.place)
     opens = message.place.thread in ("", message.id)
     at_desk = channel.answers == "everything" and opens and not message.addresses_other
+    # What was rightly left unanswered under earlier rules is not answered when it is read again.
+    outdated = fetched and message.sent_at < max(channel.since, policy.blocks_since)
+    unserved = outdated or policy.blocks(message.author)
     return replace(
         message,
-        author=replace(message.author, stranger=True)
-        if policy.blocks(message.author)
-        else message.author,
+        author=replace(message.author, stranger=True) if unserved else message.author,
         mentioned=message.mentioned or at_desk,
         threadless=message.threadless or channel.inline,
     )
@@ -150,7 +156,7 @@ def _admit(
         size = f"That message is over {limits.message_chars:,} characters. Send it in parts."
         turn.transcript.question = shorten(text, 200)
         end(turn, "limit", size)
-    elif not _is_stop(turn) and (refusal := _overload(tx, turn, limits)):
+    elif not _is_stop(turn) and (refusal := overload(tx, turn, turn.sent_at, limits)):
         end(turn, "limit", refusal, retryable=True)
     for file in message.attachments:
         key = files.attach(tx, turn, storable(file.name), file.media_type, file.size, file.url)
@@ -159,7 +165,7 @@ def _admit(
     turns.add(tx, turn)
     _update(tx, session, message, turn)
 
-    if kind == "question":
+    if kind == "question" and turn.state == "queued":
         for waiting in turns.waiting_in(tx, session.id):
             if waiting.author == author.id:
                 end(waiting, "stopped", "Declined, because a new message came first.")
@@ -195,19 +201,6 @@ def _is_stop(turn: Turn) -> bool:
     return turn.kind == "command" and typed_command(turn.transcript.question) == STOP
 
 
-def _overload(tx: Transaction, turn: Turn, limits: LimitsConfig) -> str:
-    in_thread, in_all, last_minute = turns.pressure(tx, turn)
-    # The operator's own scripts are only slowed if the operator says so.
-    paced = turn.workspace != LOCAL or "user_turns_per_minute" in limits.model_fields_set
-    if paced and 0 < limits.user_turns_per_minute <= last_minute:
-        return f"You can ask {limits.user_turns_per_minute} questions a minute. Try again shortly."
-    if 0 < limits.queued_per_thread <= in_thread:
-        return f"{in_thread} messages are already waiting here. Try again when they are answered."
-    if 0 < limits.queued_in_all <= in_all:
-        return "I have too many questions waiting. Try again in a few minutes."
-    return ""
-
-
 def _update(tx: Transaction, session: Session, message: Message, turn: Turn) -> None:
     author = message.author
     aside = message.addresses_other and not message.mentioned
@@ -216,5 +209,7 @@ def _update(tx: Transaction, session: Session, message: Message, turn: Turn) -> 
         tx,
         session.id,
         asker="" if joined else session.asker,
+        # A channel can be made private. What was said while it was never becomes public.
+        audience=message.place.audience if session.audience == "public" else session.audience,
         last_message_at=max(session.last_message_at, turn.sent_at),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from time import monotonic
+from time import monotonic, time
 from typing import Literal
 
 from pydantic import BaseModel
@@ -31,6 +31,7 @@ class Channel(BaseModel):
     inline: bool = False
     helpers: str = ""
     """The group that "Get a person" calls."""
+    since: float = 0
 
 
 @dataclass(slots=True)
@@ -50,6 +51,7 @@ class Policy(BaseModel):
     channels: dict[str, Channel] = {}
     blocked: list[str] = []
     blocked_groups: list[str] = []
+    blocks_since: float = 0
     direct_messages: bool = True
     paused: bool = False
     alerts: str = ""
@@ -120,7 +122,13 @@ class Policies:
         """Apply `change` to the stored policy, and put `what` on the record."""
 
         def apply(tx: Transaction) -> Policy:
-            change(policy := _stored(tx, workspace))
+            before, policy = _stored(tx, workspace), _stored(tx, workspace)
+            change(policy)
+            for key, channel in policy.channels.items():
+                if channel != before.channels.get(key):
+                    channel.since = time()
+            if (policy.blocked, policy.blocked_groups) != (before.blocked, before.blocked_groups):
+                policy.blocks_since = time()
             settings.put(tx, workspace, "policy", policy.model_dump(exclude_defaults=True))
             audit.record(tx, workspace, by.id, by.name, what)
             return policy

@@ -82,10 +82,10 @@ class Service:
         await asyncio.gather(*map(self._connect, self.platforms.values()))
         for session_id in unfinished:
             self.dispatcher.wake(session_id)
-        self.background.start(keep_house(self))
-        self.background.start(self.registry.files.watch())
+        self.background.keep_going(lambda: keep_house(self))
+        self.background.keep_going(self.registry.files.watch)
         for feature in self.features:
-            self.background.start(feature.work())
+            self.background.keep_going(feature.work)
 
     async def _connect(self, platform: Platform) -> None:
         """A passing fault is tried again. A wrong token is not."""

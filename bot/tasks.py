@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -21,6 +21,19 @@ class Tasks:
             return
         task = self._running[key or work] = asyncio.create_task(work)
         task.add_done_callback(partial(self._ended, key or work))
+
+    def keep_going(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Start work that must outlive its own faults."""
+
+        async def again_and_again() -> None:
+            while True:
+                try:
+                    return await work()
+                except Exception:
+                    log.exception("A background task failed, and starts again in a minute")
+                    await asyncio.sleep(60)
+
+        self.start(again_and_again())
 
     async def wait(self, seconds: float | None = None) -> None:
         with suppress(TimeoutError):

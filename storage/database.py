@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event
@@ -27,6 +27,7 @@ Transaction: TypeAlias = Connection
 """The first argument of every query."""
 _Job: TypeAlias = tuple[Callable[[Connection], Any], asyncio.Future[Any]]
 
+_BUSY_SECONDS = 5
 _PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
@@ -39,7 +40,7 @@ class Database:
         self.path = path
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
-            connect_args={"isolation_level": None, "timeout": 5},
+            connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
             hide_parameters=True,  # Errors are logged, and parameters hold what people wrote.
         )
         event.listen(self._engine, "connect", _configure)
@@ -54,6 +55,7 @@ class Database:
             cause = error.orig if isinstance(error, DBAPIError) else error
             raise StorageError(f"Cannot open {path}: {cause}. Check `storage.url`.") from None
         self._closing = False
+        self._scrubs_wanted = self._scrubs_done = 0
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._readers = ThreadPoolExecutor(3, "reader")
         self._writer = threading.Thread(target=self._write_jobs, name="writer", daemon=True)
@@ -81,9 +83,9 @@ class Database:
         return future
 
     async def scrub(self) -> None:
-        """Empty the write-ahead log, where erased text would linger."""
-        with suppress(OperationalError):
-            await self.read(lambda c: c.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all())
+        """Empty the write-ahead log, where erased text would linger, as soon as no one reads it."""
+        self._scrubs_wanted += 1
+        await self.write(lambda connection: None)
 
     async def close(self) -> None:
         self._closing = True
@@ -95,7 +97,12 @@ class Database:
     def _write_jobs(self) -> None:
         with self._engine.connect() as connection:
             while True:
-                waiting = [self._jobs.get()]
+                waiting = []
+                with suppress(Empty):
+                    owed = self._scrubs_wanted > self._scrubs_done
+                    waiting.append(self._jobs.get(timeout=0.2 if owed else None))
+                if (wanted := self._scrubs_wanted) > self._scrubs_done and _empty_log(connection):
+                    self._scrubs_done = wanted
                 waiting += [self._jobs.get() for _ in range(self._jobs.qsize())]
                 if jobs := [job for job in waiting if job]:
                     self._commit(connection, jobs)
@@ -143,6 +150,17 @@ def back_up(path: Path, target: Path) -> None:
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
+
+
+def _empty_log(connection: Connection) -> bool:
+    """Gives up at once if anyone is reading, since every write would wait meanwhile."""
+    connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    except OperationalError:
+        return False
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
 
 def _will_pass(error: Exception) -> bool:

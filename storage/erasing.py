@@ -1,22 +1,20 @@
 """Erasing what people wrote, and all that was derived from it."""
 
+from collections.abc import Collection
+
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from agents.transcript import Transcript
 from storage.sessions import sessions
 from storage.tables import TABLES
-from storage.turns import turns
+from storage.turns import of_message, turns
 
 
 def erase_message(
     connection: Connection, platform: str, channel: str, message: str
 ) -> dict[str, bool]:
-    return _erase(
-        connection,
-        (turns.c.platform == platform)
-        & (turns.c.channel == channel)
-        & (turns.c.message_id == message),
-    )
+    turn = of_message(connection, platform, channel, message)
+    return _erase(connection, turns.c.id == turn.id) if turn else {}
 
 
 def erase_answer(connection: Connection, turn_id: str) -> dict[str, bool]:
@@ -39,6 +37,8 @@ def erase_person(connection: Connection, workspace: str, person: str) -> dict[st
 def erase_older(connection: Connection, before: float) -> int:
     """Drop, rows and all, what is past the retention period."""
     old = turns.c.sent_at < before
+    if not connection.scalar(select(exists().where(old))):
+        return 0
     _drop_derived(connection, old)
     touched = sessions.c.id.in_(select(turns.c.session).where(old))
     # Nothing from before a reset is ever read from the platform again.
@@ -51,13 +51,15 @@ def erase_older(connection: Connection, before: float) -> int:
     return dropped
 
 
-def _drop_derived(connection: Connection, of_turns: ColumnElement[bool], keep: str = "") -> None:
+def _drop_derived(
+    connection: Connection, of_turns: ColumnElement[bool], keep: Collection[str] = ()
+) -> None:
     """Every row that names one of these turns goes, and every summary that covers one.
 
     The rest of what a summary covered is summarized afresh when next needed.
     """
     for table in TABLES.values():
-        if "turn" in table.c and table.name != keep:
+        if "turn" in table.c and table.name not in keep:
             connection.execute(
                 table.delete().where(table.c.turn.in_(select(turns.c.id).where(of_turns)))
             )
@@ -74,7 +76,7 @@ def _drop_derived(connection: Connection, of_turns: ColumnElement[bool], keep: s
 def rewrite(connection: Connection, turn_id: str, text: str, edited_at: float) -> None:
     """Apply an edit, so that the old wording is gone too."""
     this = turns.c.id == turn_id
-    _drop_derived(connection, this, keep="file")
+    _drop_derived(connection, this, keep=("file", "rating"))
     connection.execute(turns.update().where(this).values(question=text, edited_at=edited_at))
 
 

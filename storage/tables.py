@@ -137,8 +137,9 @@ class TurnRow(Turn, table=True):
         Index("turn_history", "session", "sent_at"),
         Index("turn_author", "workspace", "author", "sent_at"),
         Index("turn_agent", "workspace", "agent", "sent_at", "outcome", "seconds"),
-        Index("turn_pending", "session", "sent_at", sqlite_where=text("pending = 1")),
-        Index("turn_waiting", "changed_at", sqlite_where=text("state = 'waiting'")),
+        Index("turn_pending", "session", "sent_at", "message_id", sqlite_where=text("pending = 1")),
+        Index("turn_age", "sent_at"),
+        Index("turn_waiting", "session", sqlite_where=text("state = 'waiting'")),
     )
 
     question: str

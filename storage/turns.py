@@ -15,6 +15,8 @@ c = turns.c
 # SQLite uses a partial index only when the query spells out its condition.
 _PENDING = c.pending == true()
 _WAITING = c.state == literal_column("'waiting'")
+# An expression keeps it from preferring the index on such a column, which spans far more rows.
+_PLATFORM, _WORKSPACE = c.platform.concat(""), c.workspace.concat("")
 
 # Building a statement costs more than running it, so those that every turn needs are built once.
 TURN = select(*(column for column in c if column.name != "posts"))
@@ -24,17 +26,22 @@ _OF_MESSAGE = TURN.where(
     *(c[name] == bindparam(name) for name in ("platform", "channel", "message_id"))
 )
 _NEXT = TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.message_id).limit(1)
-_HISTORY = TURN.where(
-    _IN_SESSION,
-    c.sent_at > bindparam("after"),
-    (c.kind == "question") | (c.kind == "talk"),
-    (c.state == "done") | _WAITING,
-).order_by(c.sent_at, c.message_id)
+_HISTORY = (
+    TURN.where(
+        _IN_SESSION,
+        c.sent_at > bindparam("after"),
+        (c.kind == "question") | (c.kind == "talk"),
+        (c.state == "done") | _WAITING,
+    )
+    .order_by(c.sent_at.desc(), c.message_id.desc())
+    .limit(1_000)
+)
 _WAITING_IN = TURN.where(_IN_SESSION, _WAITING)
 _COUNT = select(func.count()).select_from(turns)
 _LOAD = select(
     _COUNT.where(_PENDING, _IN_SESSION).scalar_subquery(),
-    _COUNT.where(_PENDING).scalar_subquery(),
+    # What a killed terminal left behind is never run, and must not fill the queue.
+    _COUNT.where(_PENDING, c.sent_at + 0 > bindparam("stale")).scalar_subquery(),
     _COUNT.where(
         c.workspace == bindparam("workspace"),
         c.author == bindparam("author"),
@@ -98,13 +105,14 @@ def next_pending(connection: Connection, session: str) -> Turn | None:
 
 
 def history(connection: Connection, session: str, after: float) -> list[Turn]:
-    return load(connection, _HISTORY, session=session, after=after)
+    """The latest thousand turns at most, oldest first."""
+    return load(connection, _HISTORY, session=session, after=after)[::-1]
 
 
-def pressure(connection: Connection, turn: Turn) -> tuple[int, int, int]:
+def pressure(connection: Connection, turn: Turn, at: float) -> tuple[int, int, int]:
     """The turns pending in its session, those pending anywhere, and its author's last minute's."""
     scope = {"session": turn.session, "workspace": turn.workspace, "author": turn.author}
-    minute = {"since": turn.sent_at - 60, "until": turn.sent_at}
+    minute = {"since": at - 60, "until": at, "stale": at - 86_400}
     in_session, in_all, recent = connection.execute(_LOAD, scope | minute).one()
     return in_session, in_all, recent
 
@@ -114,15 +122,12 @@ def waiting_in(connection: Connection, session: str) -> list[Turn]:
 
 
 def waiting_since(connection: Connection, platforms: Collection[str], before: float) -> list[Turn]:
-    return load(connection, TURN.where(_WAITING, c.changed_at < before, c.platform.in_(platforms)))
+    return load(connection, TURN.where(_WAITING, c.changed_at < before, _PLATFORM.in_(platforms)))
 
 
 def unfinished(connection: Connection, workspace: str, channel: str) -> list[Turn]:
     """The questions in a channel, and its threads, that are queued, running or waiting."""
-    # The concatenation keeps SQLite on the small partial indexes, off the whole workspace.
-    here = TURN.where(
-        c.workspace.concat("") == workspace, c.channel == channel, c.kind == "question"
-    )
+    here = TURN.where(workspace == _WORKSPACE, c.channel == channel, c.kind == "question")
     busy = here.where(_PENDING, c.state.in_(("queued", "running")))
     return load(connection, busy) + load(connection, here.where(_WAITING))
 
@@ -141,7 +146,7 @@ def authors(connection: Connection, session: str) -> set[str]:
 
 def recover(connection: Connection, platforms: Collection[str]) -> list[str]:
     """Queue again what was running when the process ended. Returns the sessions with work to do."""
-    ours = (_PENDING, c.platform.in_(platforms))
+    ours = (_PENDING, _PLATFORM.in_(platforms))
     connection.execute(turns.update().where(*ours, c.state == "running").values(state="queued"))
     return list(connection.scalars(select(c.session).where(*ours).distinct()))
 

@@ -9,13 +9,17 @@ from bot import steps
 from bot.catchup import MESSAGES
 from bot.commands.call import FORM, Call, Refusal
 from bot.commands.table import TURN, command, hidden
+from bot.config import LimitsConfig
 from bot.events import Person, Place
 from bot.markdown import code, escape, fence
 from bot.notices import notify
+from bot.overload import overload
+from bot.platform import Rate
 from bot.sessions import session_id
 from bot.ui import Button, File, Reply
 from storage import erasing, people, sessions, turns
 from storage.database import Transaction
+from storage.spend import day_of
 from storage.tables import Turn
 
 STEP = hidden("step")
@@ -32,6 +36,8 @@ async def stop(call: Call, turn: str = "") -> Reply:
     def meant(each: Turn) -> bool:
         if turn:
             return each.id == turn
+        if call.request.sent_at and each.sent_at > call.request.sent_at:
+            return False
         if call.in_conversation:
             return each.session == session_id(place) and _may_steer(person, each)
         return each.author == person.id
@@ -43,14 +49,14 @@ async def stop(call: Call, turn: str = "") -> Reply:
 @command("agent", "reset", "Start afresh in this thread")
 async def reset(call: Call) -> Reply:
     _needs_conversation(call, "reset")
-    await call.service.db.write(_reset, call.place)
+    await call.service.db.write(_reset, call.place, call.request.sent_at)
     return Reply("Starting afresh: what was said before is out of mind.")
 
 
-def _reset(tx: Transaction, place: Place) -> None:
+def _reset(tx: Transaction, place: Place, sent_at: float | None) -> None:
     if session := sessions.get(tx, session_id(place)):
         # By the platform's clock, like the messages that it divides.
-        until = max(session.reset_at, turns.last_handled_at(tx, session.id))
+        until = max(session.reset_at, sent_at or turns.last_handled_at(tx, session.id))
         agent = "" if session.routed else session.agent
         sessions.change(tx, session.id, reset_at=until, agent=agent, **_BLANK)
 
@@ -102,15 +108,21 @@ async def retry(call: Call, turn: str) -> Reply:
     found = await call.turn(turn)
     if not _may_steer(call.person, found):
         raise Refusal("Only the person who asked, or an admin, can retry this.")
-    await call.service.db.write(_retry, turn)
+    limits = call.service.config.limits
+    a_minute = Rate(f"retry {call.person.id}", limits.user_turns_per_minute, 60)
+    if a_minute.count and not call.service.pacer.take(a_minute):
+        raise Refusal("That is too many retries for a minute. Try again shortly.")
+    await call.service.db.write(_retry, turn, limits)
     call.service.dispatcher.wake(found.session)
     return Reply("Trying again.")
 
 
-def _retry(tx: Transaction, turn_id: str) -> None:
+def _retry(tx: Transaction, turn_id: str, limits: LimitsConfig) -> None:
     turn = turns.get(tx, turn_id)
     if not turn or not turn.retryable:
         raise Refusal("That has been retried already.")
+    if refusal := overload(tx, turn, time.time(), limits):
+        raise Refusal(refusal)
     _queue_again(tx, turn)
 
 
@@ -165,7 +177,7 @@ async def get_a_person(call: Call, turn: str) -> Reply:
         raise Refusal("Nobody is on call in this channel.")
     await call.service.db.write(sessions.change, found.session, asker="")
     text = f"{escape(call.person.name)} would like a person here. I will only answer if mentioned."
-    key = f"person {call.place.thread or turn}"
+    key = f"person {call.place.thread or turn} {day_of(time.time())}"
     called = await notify(call.service, call.place, key, text, ping=group)
     return Reply("I have called them." if called else "They have been called already.")
 

@@ -16,6 +16,7 @@ from bot.markdown import code
 from bot.platform import PlatformError
 from bot.render import CONTROLS
 from bot.ui import Reply
+from storage import files
 from storage.tables import Turn
 
 if TYPE_CHECKING:
@@ -45,9 +46,12 @@ async def answer_typed_command(service: Service, place: Place, person: Person, t
     async def respond(reply: Reply) -> None:
         turn.transcript.answer, turn.transcript.outcome = reply.text, "answered"
         turn.controls = list(CONTROLS.dump_python(reply.controls, mode="json"))
+        for file in reply.files:
+            await service.db.write(files.add_made, turn, file.name, file.content)
+            turn.has_files = True
 
     line = typed_command(turn.transcript.question) or "agent help"
-    await act(service, Request(place, person, line, respond))
+    await act(service, Request(place, person, line, respond, sent_at=turn.sent_at))
 
 
 async def _reply(service: Service, request: Request) -> Reply:

@@ -200,3 +200,14 @@ async def test_every_command_as_every_kind_of_person(world, bot, chat, model):
             if not re.search("|".join(REFUSALS), replies[-1]):
                 found[line].add(role)
     assert found == table
+
+
+@pytest.mark.parametrize(("before", "after"), [("mentions", "everything"), ("nothing", "mentions")])
+async def test_new_rules_do_not_answer_old_posts(bot, chat, model, before, after):
+    await fill(chat, "/agent-admin channel", answers=before)
+    old = await chat.say("bob", "lunch, anyone?", mention=before == "nothing", deliver=False)
+    await fill(chat, "/agent-admin channel", answers=after)
+    await bot.restart()
+    await until(lambda: not bot.sql("SELECT 1 FROM session WHERE unread_since IS NOT NULL"))
+    await bot.idle()
+    assert (chat.posts(old.thread), model.requests) == ([], [])

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -146,3 +147,35 @@ async def test_a_thread_keeps_its_context_when_history_cannot_be_read(bot, chat)
     await bot.restart()
     await bot.ask("what was it?", thread, mention=False)
     assert "remember 42" in bot.prompt()
+
+
+async def test_a_deletion_that_overtakes_its_message_still_holds(bot, chat):
+    thread = (await bot.ask("hi")).spot
+    late = await chat.say("alice", "my password", thread, deliver=False)
+    await bot.service.deleted(chat.name, thread.channel, late.id)
+    await chat.redeliver(late)
+    await bot.ask("next", thread)
+    assert b"my password" not in stored(bot)
+
+
+async def test_erased_text_leaves_the_disk_once_a_backup_has_stopped_reading(bot, chat):
+    asked = await chat.say("alice", "oops", mention=True)
+    await bot.handled(asked)
+    with closing(sqlite3.connect(bot.folder / "bot.db", isolation_level=None)) as backup:
+        backup.execute("BEGIN").execute("SELECT * FROM turn").fetchall()
+        await bot.service.deleted(chat.name, asked.spot.channel, asked.id)
+        assert (await bot.ask("meanwhile", "random")).text == "OK"
+    await until(lambda: b"oops" not in stored(bot))
+
+
+async def test_a_typed_stop_or_reset_spares_what_was_said_after_it(bot, chat):
+    thread = (await bot.ask("before")).spot
+    await bot.stop()
+    for text in "stop", "reset", "my code is 4711":
+        await chat.say("alice", text, thread, mention=True)
+        await asyncio.sleep(0.002)  # Discord's clock counts in milliseconds.
+    await chat.say("bob", "a remark", thread)
+    await bot.start()
+    await bot.ask("what is my code?", thread)
+    assert "[alice] my code is 4711\nOK\n" in bot.prompt()
+    assert "[alice] before" not in bot.prompt()

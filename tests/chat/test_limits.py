@@ -93,3 +93,28 @@ async def test_summaries_are_made_between_turns_and_erased_with_their_source(
         await bot.handled(said[-1])
     await chat.delete(said[0])
     await until(lambda: not bot.sql("SELECT 1 FROM session WHERE summary != ''"))
+
+
+async def test_retry_is_no_way_round_the_rate(unstarted, chat, model):
+    bot = await limited(unstarted, user_turns_per_minute=1)
+    await bot.ask("one")
+    assert "a minute" in (await chat.click("alice", await bot.ask("two"), "Retry")).text
+    assert len(model.requests) == 1
+
+
+async def test_a_flood_of_other_bots_talk_does_not_use_up_the_asker_s_day(unstarted, chat):
+    bot = await limited(unstarted, user_tokens_per_day=100_000)
+    root = await chat.say("bob", "Build log")
+    for _ in range(200):
+        await chat.say("otherbot", "log line " * 200, root.thread, deliver=False)
+    assert (await bot.ask("what went wrong?", root.thread)).text == "OK"
+    [(spent,)] = bot.sql("SELECT sum(input_tokens) FROM spend")
+    assert spent < 50_000
+
+
+async def test_a_refused_message_leaves_an_approval_open(world, bot, chat, model):
+    model.script(call("pay", to="x", amount=1))
+    card = await bot.ask("pay")
+    bot.service.config.limits.user_turns_per_minute = 1
+    await bot.ask("and this", card.spot)
+    assert "Approved" in (await chat.click("alice", card, "Approve")).text

@@ -1,12 +1,13 @@
 """Who can see what, and how it is erased."""
 
+import time
 from dataclasses import replace
 
 from agents import call
-from bot.events import Person, Request
+from bot.events import Message, Person, Request
 from bot.sessions import place_of
 from storage import sessions
-from tests.fakes.chat import until
+from tests.fakes.chat import Fault, until
 
 
 async def forged(bot, line, **changes):
@@ -85,3 +86,29 @@ async def test_turns_past_the_retention_period_go(bot):
     await bot.restart()
     await until(lambda: ("old",) not in bot.sql("SELECT question FROM turn"))
     assert ("new",) in bot.sql("SELECT question FROM turn")
+
+
+async def test_a_private_func_s_arguments_are_private_even_when_wrong(world, bot, chat, model):
+    model.script(call("note", text="dentist", when="x"), "Hm")
+    answer = await bot.ask("note it")
+    assert "dentist" not in answer.steps + await chat.unfold("bob", answer)
+
+
+async def test_an_answer_that_is_erased_during_an_outage_is_never_posted(bot, chat, model):
+    chat.fault = lambda name: Fault("503") if name == "post" else None
+    model.script("It is hunter2")
+    await chat.say("alice", "my password?", mention=True)
+    await until(lambda: bot.sql("SELECT 1 FROM turn WHERE state = 'done'"))
+    await chat.click("alice", await chat.command("alice", "/agent forget"), "Erase all my data")
+    before, chat.fault = len(chat.calls), None
+    await bot.idle()
+    assert "hunter2" not in str(chat.calls[before:])
+
+
+async def test_a_thread_whose_channel_is_made_private_becomes_private(bot, chat):
+    await bot.ask("hi")
+    [(session,)] = bot.sql("SELECT session FROM turn")
+    place = replace(place_of(await bot.service.db.read(sessions.get, session)), audience="private")
+    alice = Person(chat.id_of("alice"), "alice")
+    await bot.service.receive(Message(place, "2", alice, "layoffs", time.time()))
+    assert bot.sql("SELECT audience FROM session WHERE id = ?", session) == [("private",)]

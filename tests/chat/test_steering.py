@@ -120,7 +120,7 @@ async def test_a_fallback_model_takes_over(unstarted, model):
 
 
 async def test_a_cut_off_answer_is_marked(bot, model):
-    model.script(Line("It begins and", finish="length"))
+    model.script(Line("It begins and then", finish="length"))
     answer = await bot.ask("go")
     assert (answer.text, "cut off" in answer.footer) == ("It begins and", True)
 
