@@ -113,7 +113,8 @@ def _cut(line: Prose | Code, start: int, room: int, flavor: Flavor, alone: bool)
     earliest = start + (stop - start) // _LEAST + 1
     if (found := text.rfind("\n", earliest, stop + 1)) >= 0:
         return found, found + 1
-    if (found := text.rfind(" ", earliest, stop)) >= 0:
+    # Less text can draw longer: a code span that ends in a space may need padding.
+    if (found := text.rfind(" ", earliest, stop)) >= 0 and excess(found + 1) <= 0:
         return found + 1, found + 1
     if stop > start and not text[stop - 1 : stop + 1].isascii():
         from wcwidth import iter_graphemes

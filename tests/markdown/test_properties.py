@@ -84,3 +84,8 @@ def test_full_parts_stay_put_while_text_streams_in(flavor, seed):
             assert parts[: len(full)] == full
             full = parts[:-1]
     assert len(full) > 6
+
+
+def test_a_code_span_that_is_cut_after_a_space_still_fits():
+    span = "`` \n| g1234567: What is 348 * 27?\nAsk Func[calculate]: 348 * 27\nef\n``"
+    check("27\nFunc[c\nheref\n" + span)
