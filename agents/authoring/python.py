@@ -11,7 +11,7 @@ from typing import Any, TypeVar, overload
 
 from agents.agent import Agent
 from agents.authoring.checks import add_host_funcs, agent_name, check_calls, settle
-from agents.authoring.fixie import LlmSettings, fixie_func, refuse_oauth
+from agents.authoring.fixie import DocumentCorpus, LlmSettings, fixie_func, refuse_oauth
 from agents.authoring.stanzas import parse_examples
 from agents.builtins import BUILTINS
 from agents.context import Context
@@ -33,7 +33,7 @@ class CodeShotAgent(Agent):
         self,
         base_prompt: str,
         few_shots: str | Sequence[str] = (),
-        corpora: Sequence[Any] | None = None,
+        corpora: Sequence[DocumentCorpus] | None = None,
         conversational: bool = False,
         oauth_params: Any = None,
         llm_settings: LlmSettings | None = None,
@@ -63,6 +63,11 @@ class CodeShotAgent(Agent):
         )
         self.base_prompt, self.few_shots = base_prompt, few_shots
         self.corpora, self.conversational = corpora, conversational
+        self.documents = [
+            " ".join([url, *(f"except={pattern}" for pattern in corpus.exclude_patterns or ())])
+            for corpus in corpora or ()
+            for url in corpus.urls
+        ]
         self.is_named = bool(name)
         self._line = caller.f_lineno
         self._where = self.file
@@ -145,8 +150,9 @@ class CodeShotAgent(Agent):
         if settings.model:
             message = f"`{settings.model}` is not used. Pass `model=` to name a configured model."
             yield Problem(message, self._line, warning=True)
-        if self.corpora:
-            yield Problem("`corpora` are not searched.", self._line, warning=True)
+        if any(corpus.auth_token_func for corpus in self.corpora or ()):
+            message = "`auth_token_func` is not called. Put `secret=NAME` after the URL instead."
+            yield Problem(message, self._line, warning=True)
 
     def _parse(self, given: str | Sequence[str], problems: list[Problem]) -> list[Example]:
         texts = [given] if isinstance(given, str) else list(given or ())
