@@ -14,8 +14,10 @@ def rate(connection: Connection, turn: Turn, person: str, good: bool) -> None:
     connection.execute(upsert(ratings, replace=["good"]), row)
 
 
-def to_review(connection: Connection, workspace: str, agent: str) -> tuple[Turn | None, int]:
-    """The newest turn that failed or got a thumbs down and may be shown, and how many there are."""
+def to_review(
+    connection: Connection, workspace: str, agent: str, editor: str
+) -> tuple[Turn | None, int]:
+    """The newest failed or disliked turn that `editor` may see, and how many there are."""
     disliked = select(ratings.c.turn).where(ratings.c.workspace == workspace, ~ratings.c.good)
     public = select(sessions.c.id).where(
         sessions.c.id == turns.c.session, sessions.c.audience == "public"
@@ -26,7 +28,7 @@ def to_review(connection: Connection, workspace: str, agent: str) -> tuple[Turn 
         & (turns.c.kind == "question")
         & ~turns.c.reviewed
         & (turns.c.outcome.in_(("failed", "limit")) | turns.c.id.in_(disliked))
-        & (turns.c.shared | public.exists())
+        & (turns.c.shared | (turns.c.author == editor) | public.exists())
     )
     newest = load(connection, TURN.where(which).order_by(turns.c.sent_at.desc()).limit(1))
     count = connection.scalar(select(func.count()).select_from(turns).where(which)) or 0

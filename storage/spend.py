@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 from sqlalchemy import Connection, Integer, case, func, select
 
@@ -54,22 +55,23 @@ def figures(
     keys = (func.cast(turns.c.sent_at / 86_400, Integer).label("day"), turns.c.agent)
     failed = func.sum(case((turns.c.outcome.in_(("failed", "limit")), 1), else_=0))
     ran = select(*keys, func.count(), failed, func.sum(turns.c.seconds)).where(*asked)
+    date = cache(lambda day: day_of(day * 86_400))
     found = {
-        (day_of(day * 86_400), agent): Figures(*counts)
-        for day, agent, *counts in connection.execute(ran.group_by(*keys))
+        (date(day), agent): Figures(*counts)
+        for day, agent, *counts in connection.execute(ran.group_by(*keys)).all()
     }
 
     rated = select(*keys, func.count(), func.sum(case((ratings.c.good, 1), else_=0)))
     rated = rated.join_from(ratings, turns, ratings.c.turn == turns.c.id).where(*asked)
     for day, agent, all_thumbs, up in connection.execute(rated.group_by(*keys)):
-        entry = found.setdefault((day_of(day * 86_400), agent), Figures())
+        entry = found.setdefault((date(day), agent), Figures())
         entry.thumbs_up, entry.thumbs_down = up, all_thumbs - up
 
     spent = select(spend.c.day, spend.c.agent, _TOKENS, _DOLLARS).where(
         spend.c.workspace == workspace, spend.c.day >= day_of(since)
     )
     spent = spent.filter_by(person=person) if person else spent
-    for day, agent, tokens, dollars in connection.execute(spent.group_by("day", "agent")):
+    for day, agent, tokens, dollars in connection.execute(spent.group_by("day", "agent")).all():
         entry = found.setdefault((day, agent), Figures())
         entry.tokens, entry.dollars = tokens, dollars
     return found

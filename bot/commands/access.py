@@ -7,8 +7,9 @@ from dataclasses import replace
 from bot.choosing import AUTO
 from bot.commands.call import Call, Refusal
 from bot.commands.table import AGENT, command
+from bot.commands.wording import names
 from bot.markdown import escape
-from bot.policy import Access, Channel
+from bot.policy import Access, Channel, Policy
 from bot.sessions import open_session
 from bot.ui import Button, Field, Form, Option, Reply
 from storage import settings
@@ -20,6 +21,7 @@ ANSWERS = (
 )
 REPLIES = (Option("thread", "In threads"), Option("inline", "In the channel"))
 YES_NO = (Option("yes", "Yes"), Option("no", "No"))
+ALL = "Leave it empty for all."
 
 
 @command("agent-admin", "default", "Set the agent that answers in this channel", AGENT)
@@ -27,7 +29,7 @@ async def default(call: Call, name: str) -> Reply:
     name = AUTO if name.casefold() == AUTO else (await call.agent(name)).name
     place = call.place
     await call.service.db.write(settings.put, place.workspace, "agent", name, place.channel)
-    await call.audit(f"made {name} the agent of channel {place.channel}")
+    await call.audit(f"made {name} the agent of {await names(call, place.channel)}")
     who = "The best fitting agent" if name == AUTO else f"**{escape(name)}**"
     return Reply(f"{who} now answers new threads in this channel, for all who picked no other.")
 
@@ -39,7 +41,13 @@ async def channel(call: Call) -> Reply:
         fields = (
             _choice("answers", "Answer", ANSWERS, now.answers),
             _choice("replies", "Reply", REPLIES, "inline" if now.inline else "thread"),
-            Field("helpers", 'The group that "Get a person" calls', "groups", now.helpers),
+            Field(
+                "helpers",
+                'The group that "Get a person" calls',
+                "groups",
+                now.helpers,
+                "Leave it empty for no such button.",
+            ),
         )
         return await call.offer(Form("This channel", "agent-admin channel", fields), "Choose.")
 
@@ -57,13 +65,15 @@ async def channel(call: Call) -> Reply:
         chosen.answers
     ]
     how = f"answer {what}, {'in the channel' if chosen.inline else 'in threads'}"
+    if helpers:
+        how += f', and "Get a person" calls {await names(call, *helpers)}'
     await call.change_policy(
-        f"set channel {call.place.channel} to {how}",
+        f"set {await names(call, call.place.channel)} to {how}",
         lambda policy: policy.channels.update({call.place.channel: chosen}),
     )
     # From now on, posts that are missed here in an outage are looked for.
     await call.service.db.write(open_session, replace(call.place, thread=""), time.time())
-    return Reply(f"Here I now {how}.")
+    return Reply(escape(f"Here I now {how}."))
 
 
 @command("agent-admin", "access", "Name an agent's editors, and limit who uses it where", AGENT)
@@ -74,8 +84,8 @@ async def access(call: Call, name: str) -> Reply:
         fields = (
             Field("editors", "Editors", "people", ",".join(now.editors)),
             Field("editor_groups", "Groups of editors", "groups", ",".join(now.editor_groups)),
-            Field("channels", "Only in these channels", "channels", ",".join(now.channels)),
-            Field("groups", "Only for these groups", "groups", ",".join(now.groups)),
+            Field("channels", "Only in these channels", "channels", ",".join(now.channels), ALL),
+            Field("groups", "Only for these groups", "groups", ",".join(now.groups), ALL),
             _choice("guests", "Open to guests", YES_NO, "yes" if now.guests else "no"),
         )
         return await call.offer(
@@ -84,11 +94,19 @@ async def access(call: Call, name: str) -> Reply:
 
     lists = {key: _ids(call, key) for key in ("editors", "editor_groups", "channels", "groups")}
     chosen = Access(**lists, guests=call.request.values.get("guests") == "yes")
-    await call.change_policy(
-        f"set access to {name}: {_summary(chosen.model_dump(exclude_defaults=True))}",
-        lambda policy: policy.access.update({name: chosen}),
+    facts = await _facts(
+        call,
+        {
+            "edited by": chosen.editors + chosen.editor_groups,
+            "only in": chosen.channels,
+            "only for": chosen.groups,
+        },
     )
-    return Reply(f"Saved who may edit and use **{escape(name)}**.")
+    summary = "; ".join([*facts, f"{'open' if chosen.guests else 'closed'} to guests"])
+    await call.change_policy(
+        f"set access to {name}: {summary}", lambda policy: policy.access.update({name: chosen})
+    )
+    return Reply(f"Saved access to **{escape(name)}**: {escape(summary)}.")
 
 
 @command("agent-admin", "rules", "Block people, turn off direct messages, pick an alerts channel")
@@ -107,16 +125,17 @@ async def rules(call: Call) -> Reply:
 
     if len(alerts := _ids(call, "alerts")) > 1:
         raise Refusal("Alerts go to one channel. Run the command again and pick one.")
-    chosen = {
-        "blocked": _ids(call, "blocked"),
-        "blocked_groups": _ids(call, "blocked_groups"),
-        "direct_messages": call.request.values.get("direct") != "no",
-        "alerts": "".join(alerts),
-    }
-    await call.change_policy(
-        f"set the rules: {_summary(chosen)}", lambda policy: vars(policy).update(chosen)
-    )
-    return Reply("Saved the rules.")
+    people, groups = _ids(call, "blocked"), _ids(call, "blocked_groups")
+    direct = call.request.values.get("direct") != "no"
+
+    def apply(policy: Policy) -> None:
+        policy.blocked, policy.blocked_groups = people, groups
+        policy.direct_messages, policy.alerts = direct, "".join(alerts)
+
+    facts = await _facts(call, {"blocked": people + groups, "alerts go to": alerts})
+    summary = "; ".join([*facts, f"direct messages {'on' if direct else 'off'}"])
+    await call.change_policy(f"set the rules: {summary}", apply)
+    return Reply(f"Saved the rules: {escape(summary)}.")
 
 
 @command("agent-admin", "pause", "Stop answering anyone, or start again")
@@ -142,10 +161,5 @@ def _ids(call: Call, field: str) -> list[str]:
     return call.request.values.get(field, "").replace(",", " ").split()
 
 
-def _summary(values: Mapping[str, object]) -> str:
-    facts = (
-        f"{key.replace('_', ' ')} {' '.join(value) if isinstance(value, list) else value}"
-        for key, value in values.items()
-        if value not in ([], "")
-    )
-    return "; ".join(facts) or "no limits"
+async def _facts(call: Call, ids: Mapping[str, list[str]]) -> list[str]:
+    return [f"{label} {await names(call, *keys)}" for label, keys in ids.items() if keys]

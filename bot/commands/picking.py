@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from agents.agent import Agent
 from agents.authoring.parts import to_markdown
-from agents.text import one_line
+from agents.text import did_you_mean, one_line
 from bot.choosing import AUTO
 from bot.commands.call import Call, Refusal
 from bot.commands.table import AGENT, COMMANDS, Command, command, hidden
@@ -25,6 +26,8 @@ from storage.database import Transaction
 if TYPE_CHECKING:
     from bot.service import Service
 
+FIRST_TOPICS = ("writing", "releasing", "teaching")
+
 
 def options(agents: Mapping[str, Agent], typed: str = "") -> tuple[Option, ...]:
     """Up to 25 agents for a menu or autocomplete, those that start with `typed` first."""
@@ -38,7 +41,8 @@ async def suggest(service: Service, place: Place, person: Person, typed: str) ->
     policy = await service.policies.of(place.workspace)
     if policy.blocks(person):
         return ()
-    states = await service.registry.states(place.workspace)
+    # Discord gives up on a slow suggestion, which must not cancel the first reading of the agents.
+    states = await asyncio.shield(service.registry.states(place.workspace))
     resting = {
         name: Agent(name, description=state.status if state.live else "a draft")
         for name, state in states.items()
@@ -60,7 +64,7 @@ async def list_agents(call: Call, page: str = "") -> Reply:
     return Reply("\n".join(lines), (Menu("Use an agent", "agent use", options(shown)), *more))
 
 
-@command("agent", "use", "Pick the agent that answers you", replace(AGENT, required=False))
+@command("agent", "use", "Pick who answers you", replace(AGENT, required=False))
 async def use(call: Call, name: str = "") -> Reply:
     if not name:
         automatic = Option(AUTO, AUTO, "Whichever fits the question")
@@ -84,7 +88,7 @@ def _choose(tx: Transaction, place: Place, person: str, name: str) -> None:
         sessions.change(tx, session.id, agent=name, routed=False, trying=False)
 
 
-@command("agent", "ask", "Ask one agent a question", AGENT, Param("text", "The question", "text"))
+@command("agent", "ask", "Ask one agent", AGENT, Param("text", "The question", "text"))
 async def ask(call: Call, name: str, text: str) -> Reply:
     agent, service = await call.agent(name), call.service
     if refusal := call.policy.refusal(call.place):
@@ -97,7 +101,7 @@ async def ask(call: Call, name: str, text: str) -> Reply:
     return Reply(f"Asked **{escape(agent.name)}**.")
 
 
-@command("agent", "show", "Read how an agent is written", AGENT)
+@command("agent", "show", "Read an agent's file", AGENT)
 async def show(call: Call, name: str) -> Reply:
     agent = await call.agent(name)
     source = call.service.redact(agent.source or to_markdown(agent))
@@ -115,25 +119,33 @@ async def help_(call: Call, command: str = "") -> Reply:
     allowed = [each for each in COMMANDS.values() if each.signature.help and each.allows(call)]
     if named := [each for each in allowed if each.signature.name == command.casefold()]:
         return Reply("\n\n".join(_explained(call, each) for each in named))
+    if command:
+        hint = did_you_mean(command, [each.signature.name for each in allowed])
+        raise Refusal(f"You have no command {code(command[:40])}.{hint}")
     admins = [each for each in allowed if each.signature.group == "agent-admin"]
     if call.request.line.casefold().startswith("agent-admin"):
         # There are too many for a line each, so they go under the name of their module.
-        topics: dict[str, list[str]] = {}
+        topics: dict[str, list[str]] = {topic: [] for topic in FIRST_TOPICS}
         for each in admins:
             topics.setdefault(each.handler.__module__.rpartition(".")[2], []).append(
                 each.signature.name
             )
-        lines = [f"- **{topic.title()}:** {', '.join(names)}" for topic, names in topics.items()]
+        lines = [f"- **{t.title()}:** {', '.join(names)}" for t, names in topics.items() if names]
         more = f"{call.spelled('agent help COMMAND')} explains one."
         return Reply("\n".join([f"After {call.spelled('agent-admin')}:", *lines, "", more]))
 
     own = [each for each in allowed if each not in admins and each.handler is not help_]
-    own.sort(key=lambda each: each.handler.__module__ != __name__)
-    lines = [f"- {call.spelled(each.usage)} {each.signature.help}" for each in own]
+    # To fit a phone, only this module's commands get a line each.
+    main = [each for each in own if each.handler.__module__ == __name__]
+    lines = [f"{call.spelled(each.usage)} {each.signature.help}" for each in main]
+    others = ", ".join(each.signature.name for each in own if each not in main)
+    lines.append(f"\nAlso {others}. {call.spelled('agent help COMMAND')} explains one.")
     if call.place.audience != "direct":
         lines.insert(0, "Mention me with a question, and I answer in a thread.\n")
     if not call.platform.commands_in_threads:
-        lines.append(f"\nIn a thread, mention me with the command, as in {code('use dice')}.")
+        lines.append(
+            f"\nIn a thread, mention me with {code('use NAME')}, {code('stop')} or {code('reset')}."
+        )
     manage = (Button("Managing agents", "agent-admin help"),) if admins else ()
     return Reply("\n".join(lines), manage)
 
@@ -145,10 +157,10 @@ def _explained(call: Call, each: Command) -> str:
 
 @command("agent", "home")
 async def home(call: Call) -> Reply:
-    shown, _ = paged(list((await call.agents()).items()), "", "agent list")
+    shown, more = paged(list((await call.agents()).items()), "", "agent list")
     cards = (
         f"**{escape(name)}** {escape(agent.description)}"
         + "".join(f"\n> {escape(one_line(question, 100))}" for question in agent.questions[:1])
         for name, agent in shown
     )
-    return Reply("\n\n".join(("Mention me in a channel, or send me a message.", *cards)))
+    return Reply("\n\n".join(("Mention me in a channel, or send me a message.", *cards)), more)

@@ -64,7 +64,7 @@ async def release(call: Call, draft: Agent) -> Reply:
     if unsure := next((new for new, _ in results if new.inconclusive), None):
         why = f"The tests could not run. {escape(unsure.actual)}"
         return Reply(f"{why} Your changes are kept as a draft.", draft_buttons(draft))
-    report = _report(results)
+    report = _report(results, state.live)
     regressions = sum(
         not new.passed and (old is None or old.passed or old.inconclusive) for new, old in results
     )
@@ -80,7 +80,12 @@ async def release(call: Call, draft: Agent) -> Reply:
 
 @command("agent-admin", "override", "", AGENT, hidden("version"))
 async def override(call: Call, name: str, version: str) -> Reply:
-    return await _go_live(call, await _draft(call, name, version), ", overriding its tests", "")
+    draft = await _draft(call, name, version)
+    undo = call.spelled(f"agent-admin rollback {draft.name}")
+    note = "You overrode its tests, and the audit log says so."
+    if (await call.editable(name)).live:
+        note += f" To go back: {undo}"
+    return await _go_live(call, draft, ", overriding its tests", note)
 
 
 def draft_buttons(draft: Agent) -> tuple[Button, ...]:
@@ -106,7 +111,7 @@ async def _go_live(call: Call, draft: Agent, how: str, report: str) -> Reply:
     await call.audit(f"published version {draft.version} of {draft.name}{how}")
     sample = one_line(next(iter(draft.questions), "Hello"), 80)
     example = call.spelled(f"agent ask {draft.name} {sample}")
-    done = f"**{escape(draft.name)}** is live as version {draft.version}. Try {example}"
+    done = f"**{escape(draft.name)}** is live as version {draft.version}.\nTry {example}"
     warnings = "\n".join(f"- {warning.message}" for warning in draft.warnings[:LISTED])
     return Reply("\n\n".join(filter(None, (done, report, warnings))))
 
@@ -138,19 +143,21 @@ async def _compare(
     return [(verdict, old[0][index] if old else None) for index, verdict in enumerate(new)]
 
 
-def _report(results: list[tuple[Verdict, Verdict | None]]) -> str:
+def _report(results: list[tuple[Verdict, Verdict | None]], live: int) -> str:
     if not results:
         return ""
     tally = f"Tests: {sum(new.passed for new, _ in results)} of {len(results)} pass"
     if results[0][1]:
-        tally += f" (live version: {sum(bool(old and old.passed) for _, old in results)})"
+        tally += f" (version {live} passes {sum(bool(old and old.passed) for _, old in results)})"
     lines = [f"{tally}."]
     for new, old in sorted(results, key=lambda pair: pair[0].passed)[:LISTED]:
-        before = f" (live: {'passes' if old.passed else 'fails'})" if old else ""
-        lines.append(f"- {'✓' if new.passed else '✗'} {escape(one_line(new.question, 80))}{before}")
+        before = ""
+        if old and not (old.passed and new.passed):
+            before = f" ({'passes' if old.passed else 'fails'} on version {live})"
+        lines.append(f"{'✓' if new.passed else '✗'} {escape(one_line(new.question, 80))}{before}")
         if not new.passed:
-            lines.append(f"  - expected {code(one_line(new.expected, 200))}")
-            lines.append(f"  - got {code(one_line(new.actual, 200))}")
+            lines.append(f"> Expected {code(one_line(new.expected, 200))}")
+            lines.append(f"> Got {code(one_line(new.actual, 200))}\n")
     return "\n".join(lines)
 
 

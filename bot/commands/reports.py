@@ -1,16 +1,18 @@
 """What was spent and changed, and the caps on spending."""
 
+import asyncio
 import csv
 import io
 import re
 import time
 from collections.abc import Iterable
 from dataclasses import fields
+from itertools import groupby
 
 from agents.text import one_line, plural
 from bot.commands.call import Call, Refusal
 from bot.commands.table import command, hidden
-from bot.commands.wording import PAGE, number, page_number, when
+from bot.commands.wording import PAGE, names, number, page_number
 from bot.markdown import code, escape, fence
 from bot.policy import Cap, Policy
 from bot.spend import in_words
@@ -44,6 +46,10 @@ async def usage(call: Call, days: str = "7") -> Reply:
     found = await _figures(call, days)
     if not found:
         return Reply(f"Nothing was asked in the last {plural(number(days), 'day')}.")
+    return await asyncio.to_thread(_report, found, days)
+
+
+def _report(found: dict[tuple[str, str], Figures], days: str) -> Reply:
     text = "\n\n".join((*_by_agent(found, days), _chart(found, number(days))))
     return Reply(text, files=(File("usage.csv", _as_csv(found)),))
 
@@ -70,7 +76,8 @@ def _grouped(found: dict[tuple[str, str], Figures], by: int) -> dict[str, Figure
 def _by_agent(found: dict[tuple[str, str], Figures], days: str) -> list[str]:
     busiest = sorted(_grouped(found, 1).items(), key=lambda item: -item[1].tokens)
     lines = [
-        f"- **{escape(name) or 'no agent'}** {escape(_line(each))}" for name, each in busiest[:10]
+        f"- **{escape(name) or 'Drafting and summaries'}** · {escape(_line(each))}"
+        for name, each in busiest[:10]
     ]
     if len(busiest) > 10:
         lines.append(
@@ -81,7 +88,7 @@ def _by_agent(found: dict[tuple[str, str], Figures], days: str) -> list[str]:
 
 def _line(each: Figures) -> str:
     facts = (
-        plural(each.turns, "turn"),
+        each.turns and plural(each.turns, "turn"),
         _cost(each),
         each.turns and f"{each.seconds / each.turns:.1f} s each",
         each.failures and f"{each.failures:,} failed",
@@ -127,14 +134,11 @@ def _as_csv(found: dict[tuple[str, str], Figures]) -> bytes:
     Param("amount", "Such as 50k tokens, $5 or none", "text", required=False),
 )
 async def cap(call: Call, scope: str = "", amount: str = "") -> Reply:
+    if not scope:
+        return await _list_caps(call)
     if not amount:
-        lines = [
-            f"- {escape(key)}: {escape(in_words(each))}" for key, each in call.policy.caps.items()
-        ]
-        how = (
-            f"To set one: {call.spelled('agent-admin cap user 50k')} or {code('cap workspace $5')}"
-        )
-        return Reply("\n".join([*lines[:PAGE], "", how]) if lines else f"No caps are set. {how}")
+        example = call.spelled("agent-admin cap user 50k")
+        raise Refusal(f"Give whom to cap, and then how much, as in {example}.")
     scope = scope.casefold()
     fixed = {"user": "user", "workspace": "workspace", "channel": f"channel:{call.place.channel}"}
     key = fixed.get(scope) or f"agent:{(await call.edited_agent(scope)).name}"
@@ -145,9 +149,25 @@ async def cap(call: Call, scope: str = "", amount: str = "") -> Reply:
         policy.caps = {name: c for name, c in (policy.caps | {key: chosen}).items() if c != Cap()}
 
     words = in_words(chosen) if chosen != Cap() else "no cap of its own"
-    await call.change_policy(f"gave {key} {words}", apply)
-    who = {"user": "Each person", "channel": "This channel", "workspace": "This workspace"}
-    return Reply(escape(f"{who.get(scope, scope)} now has {words}."))
+    who = await _capped(call, key)
+    await call.change_policy(f"gave {who} {words}", apply)
+    return Reply(escape(f"Now {who} has {words}."))
+
+
+async def _list_caps(call: Call) -> Reply:
+    caps = list(call.policy.caps.items())
+    lines = [escape(f"{await _capped(call, key)} has {in_words(c)}") for key, c in caps[:PAGE]]
+    lines += [f"and {len(caps) - PAGE:,} more"] if len(caps) > PAGE else []
+    listing = "\n".join(f"- {line}" for line in lines) or "No caps are set."
+    how = f"{call.spelled('agent-admin cap user 50k')} or {code('cap workspace $5')}"
+    return Reply(f"{listing}\n\nTo set one: {how}")
+
+
+async def _capped(call: Call, key: str) -> str:
+    kind, _, name = key.partition(":")
+    if kind == "channel":
+        name = await names(call, name)
+    return "each person" if kind == "user" else f"the {kind} {name}".strip()
 
 
 def _read_amount(text: str) -> Cap:
@@ -184,9 +204,13 @@ async def audit_log(call: Call, page: str = "") -> Reply:
     changes = await call.service.db.read(
         audit.latest, call.place.workspace, (at - 1) * PAGE, PAGE + 1
     )
-    lines = (
-        f"- {when(change.at)} **{escape(change.name)}** {escape(one_line(change.what, 300))}"
-        for change in changes[:PAGE]
-    )
+    lines = []
+    for day, of_day in groupby(changes[:PAGE], lambda change: day_of(change.at)):
+        lines.append(f"\n**{day}** (UTC)")
+        lines += (
+            f"- {time.strftime('%H:%M', time.gmtime(each.at))} **{escape(each.name)}** "
+            + escape(one_line(each.what, 300))
+            for each in of_day
+        )
     older = (Button("Older", f"agent-admin audit {at + 1}"),) if len(changes) > PAGE else ()
-    return Reply("\n".join(lines) or "Nothing has been changed yet.", older)
+    return Reply("\n".join(lines).strip() or "Nothing has been changed yet.", older)

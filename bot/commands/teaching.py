@@ -24,7 +24,7 @@ from storage.tables import Turn
 from storage.versions import Conflict
 
 MOST_TAUGHT = 200
-AUDIENCE = "Everyone who can use {} will be able to read this. Take out anything private."
+AUDIENCE = "Everyone who can use the agent will be able to read this. Take out anything private."
 KINDS = (
     Option("example", "An example", "The model is shown it"),
     Option("test", "A test", "It must pass before the agent is published"),
@@ -52,7 +52,7 @@ async def _rate(call: Call, turn: Turn, *, good: bool) -> Reply:
         text += " The agent's editors will see this answer."
     if call.policy.lets_edit(call.person, turn.agent):
         controls += await _editor_controls(call, turn)
-    if call.person.admin:
+    if call.person.admin and not good:
         controls.append(Button("Delete answer", f"agent-admin delete {turn.id}", "danger"))
     return Reply(text, tuple(controls))
 
@@ -78,7 +78,9 @@ async def review(call: Call, name: str, seen: str = "") -> Reply:
     agent = await call.edited_agent(name)
     if seen:
         await call.service.db.write(turns.change, (await _teachable(call, seen)).id, reviewed=True)
-    turn, count = await call.service.db.read(feedback.to_review, call.place.workspace, agent.name)
+    turn, count = await call.service.db.read(
+        feedback.to_review, call.place.workspace, agent.name, call.person.id
+    )
     if turn is None:
         return Reply(f"Nothing to review for **{escape(agent.name)}**.")
     why = escape(turn.transcript.note) or "It got a thumbs down."
@@ -120,7 +122,7 @@ async def learn(call: Call, turn: str) -> Reply:
     await call.service.db.write(turns.change, turn, reviewed=True)
     onward = Button("Review more", f"agent-admin review {agent.name}")
     added = f"Added to the {section.lower()} of **{escape(agent.name)}**, in draft {draft.version}."
-    return Reply(added, (*draft_buttons(draft), onward))
+    return Reply(f"{added} It takes effect when you publish.", (*draft_buttons(draft), onward))
 
 
 @command("agent-admin", "reroute", "", TURN, AGENT, editors=True)
@@ -195,12 +197,12 @@ def _form(turn: Turn, values: Mapping[str, str], error: str = "") -> Form:
             "stanza",
             "Correct the call or the answer",
             "text",
-            hint=AUDIENCE.format(turn.agent),
+            hint=AUDIENCE,
             required=True,
             error=shorten(error, 600),
         ),
         Field("kind", "Save it as", "choice", "example", required=True, options=KINDS),
-        Field("phrase", "For a test: a phrase that the answer holds"),
+        Field("phrase", "Key phrase", hint="Only for a test: words that a right answer contains"),
     )
     filled = tuple(replace(field, value=values.get(field.name, field.value)) for field in fields)
     return Form(f"Teach {turn.agent}", f"agent-admin learn {turn.id}", filled)

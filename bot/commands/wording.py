@@ -1,11 +1,13 @@
 """Small pieces that several commands' replies share."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from agents.errors import ThreadshotError
 from agents.text import one_line, plural
+from bot.commands.call import Call
 from bot.markdown import code, fence
 from bot.ui import Button, Control, File, Reply
 
@@ -45,6 +47,12 @@ def listed(problems: Sequence[object]) -> str:
     lines = [f"- {one_line(str(problem), 300)}" for problem in problems[:LISTED_PROBLEMS]]
     rest = len(problems) - LISTED_PROBLEMS
     return "\n".join([*lines, f"- and {rest:,} more"] if rest > 0 else lines)
+
+
+async def names(call: Call, *ids: str) -> str:
+    """Channels, groups or people, as plain text."""
+    found = (call.platform.name_of(call.place.workspace, key) for key in ids)
+    return ", ".join(await asyncio.gather(*found))
 
 
 def when(moment: float) -> str:

@@ -27,7 +27,12 @@ FIELDS = (
     Field("name", "Name", hint="Such as ferry or leave-policy"),
     Field("description", "Description", hint="What it is for. Questions are routed by this."),
     Field("instructions", "Instructions", "text", hint="Who it is, and how it should answer"),
-    Field("examples", "Examples", "text", hint="Q: … then Ask Func[x]: …, Func[x] says: …, A: …"),
+    Field(
+        "examples",
+        "Examples",
+        "text",
+        hint="Q: … on a line, then any calls, then A: …",
+    ),
     Field("funcs", "Funcs", "text", hint="Python functions, which run in a sandbox"),
     Field("tests", "Tests", "text", hint="Like examples, but A: is a phrase that the answer holds"),
 )
@@ -183,5 +188,5 @@ async def list_agents(call: Call, page: str = "") -> Reply:
             yield plural(len(live[name].examples), "example")
             yield plural(len(live[name].tests), "test")
 
-    lines = (f"- **{escape(name)}** {', '.join(facts(name))}" for name in shown)
+    lines = (" · ".join((f"- **{escape(name)}**", *facts(name))) for name in shown)
     return Reply("\n".join(lines) or "There are no agents yet.", more)

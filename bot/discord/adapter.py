@@ -230,6 +230,17 @@ class Discord(Platform):
         with translated():
             return await self._servers.look_up(self._servers.guild(workspace), int(person_id))
 
+    async def name_of(self, workspace: str, key: str) -> str:
+        with suppress(PlatformError):
+            guild = self._servers.guild(workspace)
+            if channel := guild.get_channel(int(key)):
+                return f"#{channel.name}"
+            if role := guild.get_role(int(key)):
+                return role.name
+            if not (person := await self.person(workspace, key)).stranger:
+                return person.name
+        return key
+
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         if attachment.size <= limit:
             with translated():

@@ -130,6 +130,10 @@ class Slack(Platform):
     async def person(self, workspace: str, person_id: str) -> Person:
         return await self._directory.person(person_id, fresh=True)
 
+    async def name_of(self, workspace: str, key: str) -> str:
+        name = await self._directory.name(key)
+        return name if name == key or key.startswith(("U", "W", "S")) else f"#{name}"
+
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await self._api.download(attachment, limit)
 
@@ -181,18 +185,19 @@ class Slack(Platform):
 
     async def _draw(self, post: Post, send: Callable[[Json], Awaitable[str]]) -> str:
         """Send a post in the best look that Slack accepts."""
-        folds = post.steps and time.monotonic() >= self._no_containers_until
+        fancy = post.steps or blocks.thumbs(post.controls)
+        full = fancy and time.monotonic() >= self._no_containers_until
 
         async def attempt(look: Look) -> str:
             message_id = await send(blocks.message(post, look))
             if post.steps and post.steps.details and look is Look.FULL:
                 self._has_folded = True
-            elif folds and look is Look.NO_CONTAINER and not self._has_folded:
-                # The workspace seems to lack containers, so spare each post the refusal.
+            elif full and look is Look.NO_CONTAINER and not self._has_folded:
+                # The workspace seems to lack the newer blocks, so spare each post the refusal.
                 self._no_containers_until = time.monotonic() + 3600
             return message_id
 
-        return await blocks.first_accepted(attempt, Look.FULL if folds else Look.NO_CONTAINER)
+        return await blocks.first_accepted(attempt, Look.FULL if full else Look.NO_CONTAINER)
 
     async def _post_file(self, place: Place, post: Post, file: File, key: str) -> str:
         """An upload has no metadata and returns no message id, so the file's id stands in."""

@@ -15,6 +15,7 @@ MESSAGE_CHARS = 12_000
 SECTION_CHARS = 3000
 DETAILS_CHARS = 8000
 CONTAINER_SECTIONS = 9  # The tenth child is the Details button.
+THUMBS = ("👍", "👎")
 BAD_BLOCKS = {
     "invalid_blocks",
     "invalid_blocks_format",
@@ -53,9 +54,11 @@ def message(post: Post, look: Look = Look.FULL, *, thread: str = "") -> Json:
         return {"text": "\n".join(filter(None, lines)) or "…", "blocks": []}
 
     room = MESSAGE_CHARS - len(post.text) - len(footer) - len(summary)
-    controls = actions(post.controls, thread)
+    icons = thumbs(post.controls) if look is Look.FULL else []
+    rest = post.controls[len(THUMBS) :] if icons else post.controls
+    controls = icons + actions(rest, thread)
     if _size(controls) > room:
-        controls = actions(post.controls, thread, terse=True)
+        controls = icons + actions(rest, thread, terse=True)
     blocks = _steps(post.steps, summary, room - _size(controls), look) if post.steps else []
     if ping:
         blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": ping}})
@@ -107,8 +110,21 @@ def actions(controls: Sequence[Control], thread: str = "", *, terse: bool = Fals
 def clicked(action: Json) -> tuple[str, str]:
     """The line that a control runs, and the thread that it was drawn for."""
     command = action["action_id"].partition("|")[2]
-    value = (action.get("selected_option") or {}).get("value", "")
+    value = (action.get("selected_option") or action).get("value", "")
     return f"{command} {value}".strip(), action["block_id"].partition("|")[2]
+
+
+def thumbs(controls: Sequence[Control]) -> list[Json]:
+    """Slack's own small icons, in place of two buttons that outweigh a short answer."""
+    if tuple(control.label for control in controls[:2]) != THUMBS:
+        return []
+    up, down = (
+        {"text": plain(control.label, 75), "value": control.command, "accessibility_label": spoken}
+        for control, spoken in zip(controls, ("Good answer", "Bad answer"), strict=False)
+    )
+    element = {"action_id": "thumbs", "positive_button": up, "negative_button": down}
+    elements = [{"type": "feedback_buttons", **element}]
+    return [{"type": "context_actions", "block_id": "thumbs", "elements": elements}]
 
 
 def _control(number: int, control: Control, terse: bool) -> Json:

@@ -18,7 +18,15 @@ from bot.render import render
 from bot.service import Service
 from bot.sessions import session_id
 from bot.terminal import stdin
-from bot.terminal.choices import COMMAND, Choice, attachment, choices_in, chosen, command_in
+from bot.terminal.choices import (
+    COMMAND,
+    Choice,
+    attachment,
+    choices_in,
+    chosen,
+    command_in,
+    piped_values,
+)
 from bot.terminal.conversation import Conversation
 from bot.terminal.drawing import greeting, keyed
 from bot.terminal.keyboard import Keyboard
@@ -35,6 +43,8 @@ class Chat:
         self._service = service
         self._conversation = Conversation(service)
         self._choices: list[Choice] = []
+        self._piped_form: Form | None = None
+        """In a pipe, the form that the next line may fill."""
         self._history = Path(f"{service.config.database}-history")
         self._screen = PlainScreen()
         self._keyboard: Keyboard | None = None
@@ -97,7 +107,10 @@ class Chat:
     async def _take(self, typed: str) -> None:
         conversation = self._conversation
         line = chosen("/help" if typed == "/" else typed, self._choices)
-        if COMMAND.fullmatch(line):
+        form, self._piped_form = self._piped_form, None
+        if form and line.startswith("{"):
+            await self._reply(await conversation.run(form.command, piped_values(line, form)))
+        elif COMMAND.fullmatch(line):
             command, files = command_in(line, self._service.signatures())
             await self._reply(await conversation.run(command, files=files))
             if command.casefold() == "agent forget me":
@@ -123,7 +136,11 @@ class Chat:
 
     async def _fill(self, form: Form) -> Reply | None:
         if not self._keyboard:
-            raise ThreadshotError("A form needs a terminal. Give the path of a file instead.")
+            self._piped_form = form
+            names = ", ".join(field.name for field in form.fields if field.kind != "file")
+            raise ThreadshotError(
+                f"A form needs a terminal. In a pipe, follow with a line of JSON: {names}."
+            )
         values, files = {}, []
         for field in form.fields:
             if (value := await self._keyboard.fill(field)) is None:

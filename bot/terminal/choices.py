@@ -6,13 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from agents.errors import ThreadshotError
 from bot.events import Attachment
-from bot.ui import Button, Post, Signature
+from bot.ui import Button, Form, Post, Signature
 
 GROUPS = ("agent", "agent-admin")
 COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)
 """So that a question can start with a path, as in `/etc/hosts is what?`."""
+WORDS = {"👍": "Good", "👎": "Bad"}
+"""An emoji cannot be dimmed or easily typed, and these are under every answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +34,9 @@ def choices_in(posts: Iterable[Post]) -> list[Choice]:
             choices.append(Choice("Details", f"/{post.steps.command}"))
         for control in post.controls:
             if isinstance(control, Button):
-                choices.append(Choice(control.label, f"/{control.command}"))
+                choices.append(
+                    Choice(WORDS.get(control.label, control.label), f"/{control.command}")
+                )
             else:
                 choices += (
                     Choice(option.label, f"/{control.command} {option.value}", control.label)
@@ -79,6 +85,18 @@ def command_in(typed: str, signatures: Sequence[Signature]) -> tuple[str, list[A
             words.append(word[1])
             rest = word[2]
     return " ".join(words), [attachment(rest)] if rest else []
+
+
+def piped_values(typed: str, form: Form) -> dict[str, str]:
+    """A form's fields as it holds them, with those of a line of JSON in their place."""
+    values = {field.name: field.value for field in form.fields if field.kind != "file"}
+    try:
+        given = TypeAdapter(dict[str, str]).validate_json(typed)
+    except ValidationError:
+        raise ThreadshotError('Write the fields as JSON strings: {"name": "text"}.') from None
+    if unknown := given.keys() - values.keys():
+        raise ThreadshotError(f"The form has no `{min(unknown)}`, only {', '.join(values)}.")
+    return values | given
 
 
 def attachment(typed: str) -> Attachment:

@@ -14,7 +14,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from bot.terminal.choices import Choice
+from bot.terminal.choices import WORDS, Choice
 from bot.terminal.drawing import THEME, draw, indented, keyed, line
 from bot.terminal.text import inert
 from bot.ui import File, Post
@@ -103,7 +103,10 @@ def _small_print(posts: Sequence[Post], choices: Sequence[Choice]) -> Text:
             parts.append(line(f"{choice.menu}:", "dim"))
         menu = choice.menu
         parts.append(keyed(f"/{number}", choice.label))
-    return Text("  ").join(parts)
+    joined = Text("  ").join(parts)
+    if any(choice.label in WORDS.values() for choice in choices):
+        joined.stylize("dim")
+    return joined
 
 
 def _save(file: File) -> str:

@@ -68,3 +68,5 @@ async def test_show_and_help(bot, chat):
     assert member.messages[-1].controls == []
     assert "register" in (await chat.click("admin", admin, "Managing agents")).text
     assert "`/agent-admin diff NAME" in (await chat.command("admin", "/agent help diff")).text
+    assert "Did you mean `usage`?" in (await chat.command("bob", "/agent help usgae")).text
+    assert len(member.text.splitlines()) <= 12

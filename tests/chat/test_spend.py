@@ -90,3 +90,21 @@ async def test_admins_hear_once_of_a_cap_a_fallback_and_a_dead_model(unstarted, 
     assert cap == "This workspace has used 80% of the limit of 100,000 tokens a day."
     assert fallback == "The model fake failed, and spare took over."
     assert dead.startswith("The model fake is failing")
+
+
+async def test_caps_and_the_audit_give_names_and_no_ids(bot, chat):
+    ids = {name: chat.id_of(name) for name in ("general", "secret", "bob", "helpers")}
+    await chat.command("admin", "/agent-admin cap channel 5k")
+    await chat.command("admin", "/agent-admin default dice")
+    await fill(chat, "/agent-admin channel", helpers=ids["helpers"])
+    await fill(chat, "/agent-admin access dice", editors=ids["bob"], groups=ids["helpers"])
+    await fill(chat, "/agent-admin rules", blocked=ids["bob"], alerts=ids["secret"])
+    caps, audit = [
+        (await chat.command("admin", f"/agent-admin {name}")).text.replace("\\", "")
+        for name in ("cap", "audit")
+    ]
+    assert "the channel #general has the limit of 5,000 tokens a day" in caps
+    assert "edited by bob; only for helpers; closed to guests" in audit
+    assert "blocked bob; alerts go to #secret; direct messages on" in audit
+    assert not any(key in audit for key in ids.values())
+    assert "how much" in (await chat.command("admin", "/agent-admin cap 5k")).text

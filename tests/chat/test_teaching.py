@@ -82,9 +82,9 @@ async def test_the_whole_story(bot, chat, model):
     form = await chat.command("bob", "/agent-admin edit leave")
     blocked = await chat.submit("bob", form, {"instructions": "Refuse everything."})
     await final(blocked, "Not published")
-    assert "0 of 1 pass (live version: 1)" in blocked.text
-    assert 'expected `an answer with "your manager"`' in blocked.text
-    assert "got `No.`" in blocked.text
+    assert "0 of 1 pass (version 2 passes 1)" in blocked.text
+    assert 'Expected `an answer with "your manager"`' in blocked.text
+    assert "Got `No.`" in blocked.text
     assert "Publish anyway" not in blocked.messages[-1].controls
     assert (await bot.ask("Whom do I ask?")).text == "Ask your manager."
 
@@ -119,7 +119,7 @@ async def test_a_taught_test_needs_a_phrase_and_keeps_what_was_typed(bot, chat):
     await chat.submit("admin", again, {"phrase": "28 days"})
     # It fails on the live version too, so it is no regression.
     published = await final(await chat.command("admin", "/agent-admin publish leave"), "is live")
-    assert "✗ How many days? (live: fails)" in published.text
+    assert "✗ How many days? (fails on version 1)" in published.text
 
 
 async def test_deleting_a_test_does_not_get_a_regression_through(bot, chat):
@@ -151,6 +151,19 @@ async def test_a_private_turn_is_reviewed_only_if_its_asker_shares_it(bot, chat,
         assert "said in private" in (await chat.click("admin", offered, "Teach")).text
     await chat.click("alice", thanks, "Share with editors")
     assert "I am ill" in (await chat.command("admin", "/agent-admin review leave")).text
+
+
+async def test_an_editor_reviews_their_own_private_turn(bot, chat):
+    await live_agent(bot, chat)
+    await chat.command("admin", "/agent use leave", "dm")
+    await chat.click("admin", await bot.ask("I am ill", "dm", "admin", mention=False), "👎")
+    assert "I am ill" in (await chat.command("admin", "/agent-admin review leave")).text
+
+
+async def test_thumbs_are_small_icons_on_slack(bot, chat):
+    answer = await bot.ask("hi", person="admin")
+    assert answer.controls == ["👍", "👎", "Teach"]
+    assert ("feedback_buttons" in str(answer.raw)) == (chat.name == "slack")
 
 
 async def test_teaching_a_file_s_agent_gives_the_lines_to_add(bot, chat, model):
