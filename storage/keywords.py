@@ -12,7 +12,7 @@ did do does doing for from get had has have how i if in into is it its just m me
 our s should so some t than that the their them then there these they this those to us was way we
 were what when where which while who why will with would you your"""
 FILLER = frozenset(_FILLER.split())
-"""Words that say nothing of a question's subject, and are slow to rank since most texts have them."""
+"""They say nothing of a question's subject, and are slow to rank since most texts have them."""
 
 
 def any_word(query: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from agents.text import shorten
 from bot.features.documents.converting import Section
 
 PASSAGE_CHARS = 1000
@@ -10,7 +11,19 @@ BREAKS = ("\n\n", "\n|", ". ", ".\n", "\n", "。", " ")
 
 
 def split(sections: Iterable[Section]) -> list[Section]:
-    return [Section(text, section.page) for section in sections for text in _cut(section.text)]
+    passages = []
+    for section in sections:
+        header = _header(section.text)
+        for index, text in enumerate(_cut(section.text)):
+            passages.append(Section(header + text if index else text, section.page))
+    return passages
+
+
+def _header(text: str) -> str:
+    """A sheet's rows mean little without its header, which may stand below a title."""
+    rows = text.split("\n", 5)[:5] if text.startswith("| ") else [""]
+    fullest = max(rows, key=lambda row: sum(bool(cell.strip()) for cell in row.split("|")))
+    return fullest and f"{shorten(fullest, PASSAGE_CHARS // 2)}\n"
 
 
 def _cut(text: str) -> Iterator[str]:
