@@ -99,9 +99,9 @@ class Service:
 
     async def warm_up(self) -> None:
         """Load what the first question would otherwise wait for."""
-        await self.model.start()
         for workspace in await self.db.read(versions.workspaces):
             await self.registry.agents(workspace)
+        await self.model.start()
         agents = await self.registry.agents(EVERYWHERE)
         if self.config.agents.default.casefold() == AUTO and len(agents) > 1:
             try:
