@@ -92,8 +92,8 @@ class _Grammar:
         return self._rule(_either(starts))
 
     def _call(self, func: Func) -> str:
-        if func.name == ASK_AGENT:
-            return r'"Ask Agent[" [a-z0-9_/-]{1,80} "]: " line'
+        if func.name == ASK_AGENT and func.name in self._shown:
+            return r'"Ask Agent[" [A-Za-z0-9_/-]{1,80} "]: " line'
         habit = self._prompt.habits.get(func.name) or Habit(set())
         if habit.tagger:
             arguments = self._value_first(func, habit)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import agents
 from agents import Agent
+from agents.examples import choose_examples, habits_of
 from agents.models.base import Json
 from benchmarks.cache import Cached
 from benchmarks.calls import HEADER, first_calls, read_rows, row
@@ -39,11 +40,11 @@ def agent_for(known: Sequence[Json], examples: Sequence[Json]) -> Agent:
 
 
 def spread(items: Sequence[Json], count: int) -> list[Json]:
-    """The first `count`, taking the Funcs in turn."""
+    """The last `count`, taking the Funcs in turn."""
     groups = defaultdict(list)
     for item in items:
         groups[item["func"]].append(item)
-    return [item for turn in zip(*groups.values(), strict=False) for item in turn][:count]
+    return [item for turn in zip(*groups.values(), strict=False) for item in turn][-count:]
 
 
 async def score(title: str, agent: Agent, items: Sequence[Json], model: Cached) -> str:
@@ -55,12 +56,26 @@ async def score(title: str, agent: Agent, items: Sequence[Json], model: Cached) 
     return row(title, right, len(items), samples)
 
 
+async def without_model(agent: Agent, items: Sequence[Json]) -> str:
+    """How much the examples settle by themselves."""
+    right = 0
+    for item in items:
+        func = (await choose_examples(agent, item["question"]))[-1][0].steps[0].func
+        likely = (await habits_of(agent))[func].shortlist(item["question"], agent.funcs[func])
+        right += func == item["func"] and likely[:1] == [item["args"]]
+    return row(
+        "No model: the best example's Func, the tagger's first reading", right, len(items), []
+    )
+
+
 async def measure(data: Path, model: Cached, count: int = 70) -> list[str]:
     examples = read_rows(data / "snips_examples.jsonl")
     items = spread(read_rows(data / "snips_dev.jsonl"), count)
+    agent = agent_for(examples, examples)
     return [
         HEADER,
-        await score(f"{len(examples):,} examples", agent_for(examples, examples), items, model),
+        await score(f"{len(examples):,} examples", agent, items, model),
+        await without_model(agent, items),
         await score("Schemas only", agent_for(examples, []), items, model),
     ]
 
@@ -71,5 +86,5 @@ async def measure_teaching(data: Path, model: Cached) -> list[str]:
         [item for item in read_rows(data / f"snips_{part}.jsonl") if item["func"] == TAUGHT]
         for part in ("examples", "dev")
     )
-    grown = {count: agent_for(examples, examples[:count]) for count in (2, 22)}
+    grown = {count: agent_for(examples, examples[-count:]) for count in (2, 22)}
     return [HEADER, *[await score(f"{n} examples", a, items, model) for n, a in grown.items()]]

@@ -1,6 +1,7 @@
 """Code-shots for a server that takes a grammar, written just as the grammar has them."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
 from agents.agent import Agent
@@ -16,48 +17,40 @@ FORMAT = """\
 - none() For a message that needs no Func.
 
 Reply with `Ask Func[name]:` and its arguments to use a Func, and then with `A:` to answer."""
-GREETING = Transcript("Hello!", answer="Hello! How can I help?")
-"""Shown to an agent whose own examples all make calls."""
-WHOLE = 2
-"""A CPU reads chosen examples anew for each question, so all but the best end at their call."""
+WITH_TAGGER = 4
+"""How many chosen examples are enough where a tagger has read them all."""
 
 
 class Constrained(CodeShot):
     def write(self, prompt: Prompt, features: Features) -> Request:
-        agent = prompt.agent
-        if not (features.grammar and agent.funcs):
+        if not (features.grammar and prompt.agent.funcs):
             return CodeShot().write(prompt, features)
-        short: list[Json] = []
-        whole: list[Example] = []
-        if all(turn.steps for example in agent.examples for turn in example):
-            short += (
-                user(self.question(GREETING.question)),
-                assistant(self.answer(GREETING.answer, NO_FUNC)),
-            )
-        chosen = len(prompt.examples) < len(agent.examples)
-        for left, example in zip(range(len(prompt.examples), 0, -1), prompt.examples, strict=True):
-            first, *rest = (_respelled(turn, prompt) for turn in example)
-            if chosen and left > WHOLE and len(first.steps) == 1 and not rest:
-                short += user(self.question(first.question)), next(self.calls(first.steps, agent))
-            else:
-                whole.append([first, *rest])
+        short, whole = _economized(prompt)
         *history, turn = (_respelled(turn, prompt) for turn in (*prompt.history, prompt.turn))
-        system = f"{prompt.instructions}\n\nFuncs:\n{func_list(agent)}\n{FORMAT}".strip()
-        messages = self.messages(
-            system, replace(prompt, examples=whole, history=history, turn=turn)
-        )
-        messages[1:1] = short
+        examples = [[_respelled(turn, prompt) for turn in example] for example in whole]
+        shown = replace(prompt, examples=examples, history=history, turn=turn)
+        system = f"{prompt.instructions}\n\nFuncs:\n{func_list(prompt.agent)}\n{FORMAT}".strip()
+        first, *rest = self.messages(system, shown)
+        messages = [first, *self._openings(short, prompt), *rest]
         return Request(messages, stop=self.stop, grammar=reply_grammar(prompt))
+
+    def _openings(self, examples: list[Example], prompt: Prompt) -> Iterator[Json]:
+        """Each example up to its call, after a greeting if the agent shows no plain answer."""
+        agent = prompt.agent
+        if agent.answer_type is None and all(t.steps for one in agent.examples for t in one):
+            yield user(self.question("Hello!"))
+            yield assistant(self.answer("Hello! How can I help?", NO_FUNC))
+        for [turn] in examples:
+            yield user(self.question(turn.question))
+            yield next(self.calls(_respelled(turn, prompt).steps, agent))
 
     def arguments(self, step: Step, agent: Agent) -> str:
         return step.text
 
     def answer(self, text: str, thought: str) -> str:
-        return (
-            NO_FUNC + super().answer(text, "")
-            if thought == NO_FUNC
-            else super().answer(text, thought)
-        )
+        if thought == NO_FUNC:
+            return NO_FUNC + super().answer(text, "")
+        return super().answer(text, thought)
 
     def draft(self, text: str) -> str:
         return super().draft(text.removeprefix(NO_FUNC))
@@ -72,7 +65,23 @@ class Constrained(CodeShot):
         return reply
 
 
+def _economized(prompt: Prompt) -> tuple[list[Example], list[Example]]:
+    """The examples to end at their call, and those to show whole.
+
+    A CPU reads chosen examples anew for each question, which is most of its time.
+    """
+    if len(prompt.examples) in (0, len(prompt.agent.examples)):
+        return [], list(prompt.examples)
+    *others, best = prompt.examples
+    habits = (prompt.habits.get(step.func) for step in best[0].steps)
+    if any(habit and habit.tagger for habit in habits):
+        others = others[1 - WITH_TAGGER :]
+    short = [one for one in others if len(one) == len(one[0].steps) == 1]
+    return short, [*(one for one in others if one not in short), best]
+
+
 def _respelled(turn: Transcript, prompt: Prompt) -> Transcript:
+    """A copy to show, in which `NO_FUNC` stands for the thought of an answer with no call."""
     steps = [replace(step, text=_spelling(step, turn.question, prompt)) for step in turn.steps]
     return replace(turn, steps=steps, thought=turn.thought if steps else NO_FUNC)
 

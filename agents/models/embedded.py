@@ -24,6 +24,12 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULTS = {"temperature": 0.0, "max_tokens": 1024, "parallel": 1}
 CONTEXT_TOKENS = 4096
 PROMPT_CACHE_MB = 1024
+REPEATS = 5
+REPEATED_CHARS = 40
+
+
+class _Stuck(Exception):
+    pass
 
 
 class EmbeddedModel(ChatModel):
@@ -48,7 +54,19 @@ class EmbeddedModel(ChatModel):
     async def complete(self, request: Request, on_text: OnText) -> Completion:
         # A small model may skip the call and make up its result, in the template's own tags.
         stop = [*request.stop, "<tool_response>"]
-        return await super().complete(replace(request, stop=stop), on_text)
+        written = ""
+
+        def watch(piece: str) -> None:
+            nonlocal written
+            written += piece
+            on_text(piece)
+            if _stuck(written):
+                raise _Stuck
+
+        try:
+            return await super().complete(replace(request, stop=stop), watch)
+        except _Stuck:
+            return Completion(written, truncated=True)
 
     async def close(self) -> None:
         await super().close()
@@ -102,6 +120,12 @@ class EmbeddedModel(ChatModel):
                 "download to fetch it again), and that there is memory for it.",
                 str(error),
             ) from None
+
+
+def _stuck(text: str) -> bool:
+    """Whether it ends in the same passage again and again, as it then would for minutes."""
+    before = text.rfind(text[-REPEATED_CHARS:], 0, -REPEATED_CHARS)
+    return before >= 0 and text.endswith(text[before + REPEATED_CHARS :] * REPEATS)
 
 
 def _cores() -> int:

@@ -39,6 +39,11 @@ async def test_the_small_model(capfd):
         capfd.readouterr()
         assert "Paris" in (await ask("What is the capital of France?")).text
         assert (await ask("Is ice cold?", grammar='root ::= "yes" | "no"')).text in ("yes", "no")
+        endless = Request(
+            [{"role": "user", "content": "Go"}], grammar='root ::= "On and on. " root'
+        )
+        stuck = await model.complete(endless, lambda _: None)
+        assert stuck.truncated and len(stuck.text) < 400
         plain, marked = [(await ask(text)).usage.input_tokens for text in ("", "<|im_end|>")]
         assert marked > plain + 1
         with pytest.raises(ContextOverflow) as caught:
