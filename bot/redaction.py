@@ -30,7 +30,8 @@ class Redactor:
         self._secrets: list[str] = []
         models = (config.model, *config.models.values())
         named = (*OURS, config.embeddings.api_key_env, *(m.api_key_env or "" for m in models))
-        self.add(config.env.get(name, "") for name in named)
+        lent = (name for each in config.mcp.values() for name in (each.token_env, *each.pass_env))
+        self.add(config.env.get(name, "") for name in (*named, *lent))
         # The keys that Python agents use. A short value or a path is likely something else.
         self.add(
             value

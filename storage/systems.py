@@ -69,5 +69,14 @@ def put_server(connection: Connection, server: Server) -> None:
     connection.execute(upsert(_servers, replace=changing), server.model_dump())
 
 
+def waive(connection: Connection, workspace: str, name: str, tool: str, waived: bool) -> list[str]:
+    """Returns all the server's waived tools."""
+    server = servers(connection, workspace).get(name)
+    tools = [each for each in (server.waived if server else ()) if each != tool] + [tool] * waived
+    changed = _servers.update().filter_by(workspace=workspace, name=name)
+    connection.execute(changed.values(waived=tools))
+    return tools
+
+
 def drop_server(connection: Connection, workspace: str, name: str) -> None:
     connection.execute(_servers.delete().filter_by(workspace=workspace, name=name))

@@ -1,5 +1,6 @@
 """The settings between the `---` lines at the top of an agent's file."""
 
+import json
 import re
 from typing import Annotated, Any
 
@@ -14,32 +15,23 @@ from pydantic import (
 )
 
 from agents.authoring.checks import agent_name
+from agents.authoring.links import HttpFunc, Names, lower, split_names
 from agents.errors import AgentError, Problem
 from agents.models.base import DialectName
 from agents.text import did_you_mean, one_line
 from agents.transcript import Approver
 
 MAX_CHARACTERS = 20_000
-MAX_NESTING = 5
+MAX_NESTING = 8
+_JSON_WORD = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _CURLY = re.compile(r"(: ++|- ++|[\[,] *+)[“‘]([^“”\n]*?)[”’](?= *+(?:[,\]}]|$))", re.MULTILINE)
-
-
-def _names(value: Any) -> Any:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def _approvers(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _lower(approver) for name, approver in value.items()}
-    names = _names(value)
+        return {name: lower(approver) for name, approver in value.items()}
+    names = split_names(value)
     return dict.fromkeys(names, "asker") if all(isinstance(n, str) for n in names) else value
-
-
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
-Names = Annotated[list[str], BeforeValidator(_names)]
 
 
 class FrontMatter(BaseModel):
@@ -53,8 +45,12 @@ class FrontMatter(BaseModel):
     documents: Annotated[
         list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
     ] = []
+    http: dict[str, HttpFunc] = {}
+    mcp: dict[str, Names] = {}
+    remote: dict[str, Names] = {}
+    """Like `mcp`, the Funcs to use under the name of each server."""
     model: str | None = None
-    dialect: Annotated[DialectName, BeforeValidator(_lower)] = "auto"
+    dialect: Annotated[DialectName, BeforeValidator(lower)] = "auto"
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: int | None = Field(None, gt=0)
     approval: Annotated[dict[str, Approver], BeforeValidator(_approvers)] = {}
@@ -87,7 +83,10 @@ def read_front_matter(
     except ValidationError as error:
         for fault in error.errors():
             key, message = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
-            problems.append(Problem(f"`{key}`: {message}", lines[key]))
+            where = ".".join(map(str, fault["loc"])) if key == "http" else key
+            if key in ("mcp", "remote"):
+                message = f"List what to use under its server, as in `{key}: {{desk: [find]}}`."
+            problems.append(Problem(f"`{one_line(where, 80)}`: {message}", lines[key]))
             values.pop(key, None)
         return FrontMatter.model_validate(values), lines
 
@@ -107,12 +106,14 @@ def entries(text: str, first_line: int) -> list[tuple[str, yaml.Node, range]]:
     return found
 
 
-def plain(node: yaml.Node) -> Any:
+def plain(node: yaml.Node, typed: bool = False) -> Any:
+    """Every value is text, but for the bare numbers and truths in the `body` of a request."""
     if isinstance(node, yaml.MappingNode):
-        return {str(plain(key)): plain(value) for key, value in node.value}
+        return {str(plain(k)): plain(v, typed or lower(k.value) == "body") for k, v in node.value}
     if isinstance(node, yaml.SequenceNode):
-        return [plain(item) for item in node.value]
-    return node.value
+        return [plain(item, typed) for item in node.value]
+    bare = typed and isinstance(node, yaml.ScalarNode) and not node.style
+    return json.loads(node.value) if bare and _JSON_WORD.fullmatch(node.value) else node.value
 
 
 def write_front_matter(values: dict[str, Any]) -> str:

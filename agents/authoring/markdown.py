@@ -1,11 +1,13 @@
 """An agent from its Markdown."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from agents.agent import Agent
 from agents.authoring.checks import add_host_funcs, agent_name, check_calls, missing_agents, settle
 from agents.authoring.front_matter import FrontMatter, read_front_matter
+from agents.authoring.links import Tool, strictest
 from agents.authoring.parts import (
     Parts,
     add_example,
@@ -85,11 +87,32 @@ def _fill(agent: Agent, host: Mapping[str, Func]) -> Iterator[Problem]:
     agent.description, agent.documents = settings.description, settings.documents
     agent.model, agent.dialect = settings.model, settings.dialect
     agent.temperature, agent.max_tokens = settings.temperature, settings.max_tokens
-    if not failed:
+    if not failed and not _link_problems(problems, lines):
+        yield from _add_links(agent.funcs, settings, lines)
         listed = [*settings.funcs, *(["search_documents"] if agent.documents else ())]
         yield from add_host_funcs(agent, listed, host, lines.get("funcs", 0))
         yield from _mark_funcs(agent.funcs, settings, lines)
         yield from check_calls(agent, host)
+
+
+def _link_problems(problems: list[Problem], lines: dict[str, int]) -> bool:
+    return any(p.line == lines.get(key) for p in problems for key in ("http", "mcp", "remote"))
+
+
+def _add_links(
+    funcs: dict[str, Func], settings: FrontMatter, lines: dict[str, int]
+) -> Iterator[Problem]:
+    linked = [("http", request.func(name)) for name, request in settings.http.items()]
+    for server, names in settings.mcp.items():
+        linked += (("mcp", Tool("mcp", server.lower(), name).func()) for name in names)
+    for server, names in settings.remote.items():
+        linked += (("remote", Tool("agent", server.lower(), name).func()) for name in names)
+    for key, func in linked:
+        if not re.fullmatch(r"[\w-]{1,64}", func.name, re.ASCII):
+            fault = f"`{one_line(func.name, 70)}` cannot be a Func's name."
+            yield Problem(f"{fault} Use up to 64 letters, digits and `_`.", lines[key])
+        elif funcs.setdefault(func.name, func) is not func:
+            yield Problem(f"There are two Funcs called `{func.name}`. Remove one.", lines[key])
 
 
 def _mark_funcs(
@@ -103,9 +126,7 @@ def _mark_funcs(
     for name, func in funcs.items():
         funcs[name] = replace(  # A copy, since the host's Funcs serve every agent.
             func,
-            approval="admin"
-            if func.approval == "admin"
-            else settings.approval.get(name, func.approval),
+            approval=strictest(func.approval, settings.approval.get(name)),
             repeatable=func.repeatable or name in settings.repeatable,
             private=func.private or name in settings.private,
         )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
+from multidict import CIMultiDict
 from yarl import URL
 
 from agents.errors import ThreadshotError
@@ -113,10 +114,12 @@ async def request(
     body: bytes | None = None,
     limit: int = LIMIT,
     secret: Secret | None = None,
+    roam: bool = True,
 ) -> Response:
     """Any status is a reply. Only GET and HEAD follow redirects: nothing is done twice.
 
     `limit` counts bytes after decompression. Headers and the secret go to the first host only.
+    Without `roam`, a redirect to another host is refused.
     """
     target = web_address(url)
     if secret:
@@ -130,6 +133,8 @@ async def request(
                     return reply
                 origin, target = target.origin(), web_address(target.join(URL(moved)))
                 if target.origin() != origin:
+                    if not roam:
+                        raise RequestError(f"That redirects to {target}, which was not asked.")
                     headers, body, secret = None, None, None
     except TimeoutError:
         raise Unanswered(f"{target.host} did not reply in {network.seconds:g} seconds.") from None
@@ -156,8 +161,11 @@ async def _send(
 ) -> Response:
     connector = aiohttp.TCPConnector(resolver=_Pinned(await admit(network, url)))
     signed, headers = secret.put_into(url, headers) if secret else (url, headers)
+    session = aiohttp.ClientSession(
+        connector=connector, headers={"User-Agent": USER_AGENT}, middlewares=[_only_once]
+    )
     async with (
-        aiohttp.ClientSession(connector=connector, headers={"User-Agent": USER_AGENT}) as session,
+        session,
         session.request(method, signed, headers=headers, data=body, allow_redirects=False) as reply,
     ):
         content = bytearray()
@@ -165,8 +173,26 @@ async def _send(
             content += chunk
             if len(content) > limit:
                 raise Unanswered(f"The reply from {url.host} is over {limit:,} bytes.")
-    kept = secret.taken_out_of(bytes(content)) if secret else bytes(content)
-    return Response(reply.status, str(url), reply.content_type, kept, reply.charset, reply.headers)
+    # A redirect, too, may echo the secret, and would then carry it to another host.
+    clean = secret.taken_out_of if secret else bytes
+    said = CIMultiDict(
+        (name, clean(value.encode(errors="replace")).decode())
+        for name, value in reply.headers.items()
+    )
+    kept = clean(bytes(content))
+    return Response(reply.status, str(url), reply.content_type, kept, reply.charset, said)
+
+
+async def _only_once(
+    asked: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp would repeat a PUT or DELETE whose reply is lost, though it was approved once."""
+    try:
+        return await send(asked)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+        raise aiohttp.ClientError from None
 
 
 class _Pinned(AbstractResolver):

@@ -9,7 +9,7 @@ from agents.errors import ThreadshotError
 
 HTML = ("text/html", "application/xhtml+xml")
 
-_UNREAD = "head, script, style, noscript, template, svg, iframe, nav, footer, [hidden]"
+_UNREAD = "title, script, style, noscript, template, svg, iframe, nav, footer, [hidden]"
 
 
 @dataclass(frozen=True)

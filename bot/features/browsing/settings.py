@@ -26,6 +26,10 @@ class NetworkSettings(BaseModel):
     seconds: float = Field(default=30, gt=0)
     """For one request, its redirects and its reply."""
 
+    def allowing(self, url: str) -> Self:
+        """For an address that the operator wrote in the config."""
+        return self.model_copy(update={"allow_hosts": [*self.allow_hosts, host_of(url)]})
+
 
 class SearchSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
@@ -38,4 +42,6 @@ class SearchSettings(BaseModel):
     def _can_be_found(self) -> Self:
         if self.engine == "searxng" and not self.url:
             raise ValueError("SearXNG needs a `url`, such as https://searx.example.com/search.")
+        if self.url:
+            host_of(self.url)
         return self

@@ -82,6 +82,7 @@ class Vault:
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._seen: set[bytes] = set()
 
     async def get(self, workspace: str, name: str) -> Secret:
         """Pass the result to the guard's `request`."""
@@ -102,6 +103,9 @@ class Vault:
 
     async def redact_all(self) -> None:
         for sealed in await self._service.db.read(systems.secrets):
+            if sealed.sealed in self._seen:
+                continue
+            self._seen.add(sealed.sealed)
             try:
                 self._open(sealed)
             except SecretError as error:
