@@ -143,6 +143,9 @@ ADMIN_RIGHTS = {
     **dict.fromkeys(("override ours 9", "access ours", "default ours", "cap ours 5k"), ADMINS),
     **dict.fromkeys(("disable theirs", "remove theirs", "restore theirs", "delete {turn}"), ADMINS),
     **dict.fromkeys(("register", "save publish", "create x", "channel"), ADMINS | {"outsider"}),
+    **dict.fromkeys(("secret", "secret-add", "secret-drop x", "connect"), ADMINS | {"outsider"}),
+    **dict.fromkeys(("server x", "server-add", "server-read x"), ADMINS | {"outsider"}),
+    **dict.fromkeys(("server-drop x", "waive x 1 y", "unwaive x 1 y"), ADMINS | {"outsider"}),
     **dict.fromkeys(("rules", "usage", "audit", "pause", "resume"), ADMINS | {"outsider"}),
 }
 REFUSALS = (
