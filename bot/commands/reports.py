@@ -141,7 +141,10 @@ async def cap(call: Call, scope: str = "", amount: str = "") -> Reply:
         raise Refusal(f"Give whom to cap, and then how much, as in {example}.")
     scope = scope.casefold()
     fixed = {"user": "user", "workspace": "workspace", "channel": f"channel:{call.place.channel}"}
-    key = fixed.get(scope) or f"agent:{(await call.edited_agent(scope)).name}"
+    try:
+        key = fixed.get(scope) or f"agent:{(await call.edited_agent(scope)).name}"
+    except Refusal as error:
+        raise Refusal(f"{error} You can also cap `user`, `channel` or `workspace`.") from None
     chosen = _read_amount(amount)
     _check_cap(call, key, chosen)
 

@@ -184,10 +184,8 @@ def _stanza(transcript: Transcript, agent: Agent, chars: int) -> str:
     shown, each = replace(transcript, steps=public), chars
     while size(stanza := write_example([shown], agent.funcs)) > chars and each > 20:
         each //= 2
-        texts = {
-            name: cut_middle(getattr(transcript, name), each) for name in ("question", "answer")
-        }
-        shown = trimmed(replace(transcript, steps=public, **texts), each)
+        question, answer = (cut_middle(t, each) for t in (transcript.question, transcript.answer))
+        shown = trimmed(replace(transcript, steps=public, question=question, answer=answer), each)
     return shorten(stanza, chars // 2) if size(stanza) > chars else stanza
 
 

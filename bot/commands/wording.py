@@ -31,7 +31,7 @@ def page_number(page: str) -> int:
 
 def paged(items: Sequence[T], page: str, line: str) -> tuple[Sequence[T], tuple[Control, ...]]:
     """One page of items, and the button that runs `line` for the next."""
-    end = page_number(page) * PAGE
+    end = min(page_number(page), -(-len(items) // PAGE)) * PAGE  # The list may have shrunk.
     more = Button(f"{len(items) - end:,} more", f"{line} {page_number(page) + 1}")
     return items[end - PAGE : end], (more,) if len(items) > end else ()
 

@@ -125,7 +125,9 @@ async def _save_file(call: Call, name: str, after: int) -> Agent:
 
 def _is_draft(mode: str) -> bool:
     if mode.casefold() not in ("draft", "publish"):
-        raise Refusal(f"I did not expect {code(mode[:40])}. Only `draft` may follow.")
+        raise Refusal(
+            f"I did not expect {code(mode[:40])}. Only `draft` may follow; the form comes next."
+        )
     return mode.casefold() == "draft"
 
 
@@ -156,7 +158,7 @@ async def _form_again(call: Call, form: Form, parts: Parts, error: AgentError | 
             name, where = "instructions", f"in its {name}, {where}"
         errors.setdefault(name, []).append(where + problem.message)
     fields = [replace(f, error=shorten(" ".join(errors.get(f.name, ())), 600)) for f in form.fields]
-    problems = listed([f"{name.title()}, {each}" for name in errors for each in errors[name]])
+    problems = listed([f"{name.title()}: {each}" for name in errors for each in errors[name]])
     again = replace(form, fields=tuple(fields))
     return await call.offer(again, f"Nothing was saved yet.\n{problems}", "Fix it")
 

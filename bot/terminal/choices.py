@@ -96,7 +96,12 @@ def piped_values(typed: str, form: Form) -> dict[str, str]:
         raise ThreadshotError('Write the fields as JSON strings: {"name": "text"}.') from None
     if unknown := given.keys() - values.keys():
         raise ThreadshotError(f"The form has no `{min(unknown)}`, only {', '.join(values)}.")
-    return values | given
+    values |= given
+    for field in form.fields:
+        allowed = [option.value for option in field.options]
+        if allowed and field.name in given and given[field.name] not in allowed:
+            raise ThreadshotError(f"`{field.name}` must be one of: {', '.join(allowed)}.")
+    return values
 
 
 def attachment(typed: str) -> Attachment:

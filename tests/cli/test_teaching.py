@@ -50,4 +50,5 @@ async def test_a_piped_form_takes_only_its_own_fields_and_only_at_once(shell, mo
     assert "The form has no `nmae`, only name, description" in result.stderr
     assert "Write the fields as JSON strings" in result.stderr
     assert len(model.requests) == 2
+    assert "one of: mentions," in (await piped(shell, "/channel", {"answers": "all"})).stderr
     assert shell.sql("SELECT * FROM agent") == []
