@@ -83,7 +83,7 @@ def add(connection: Connection, turn: Turn) -> None:
     )
 
 
-def change(connection: Connection, turn_id: str, **values: Any) -> None:
+def change(connection: Connection, /, turn_id: str, **values: Any) -> None:
     connection.execute(_CHANGE, {"turn": turn_id, **values})
 
 
