@@ -98,7 +98,7 @@ def all_sources(connection: Connection) -> list[Source]:
     return [Source.model_construct(**row) for row in connection.execute(select(sources)).mappings()]
 
 
-def change_source(connection: Connection, source_id: int, **values: Any) -> None:
+def change_source(connection: Connection, /, source_id: int, **values: Any) -> None:
     connection.execute(sources.update().filter_by(id=source_id).values(**values))
 
 

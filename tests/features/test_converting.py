@@ -70,7 +70,7 @@ def workbook():
 async def test_each_kind_of_file_gives_its_text_and_pages():
     heading = '<w:p><w:pPr><w:pStyle w:val="Heading1"/></w:pPr><w:r><w:t>Café</w:t></w:r></w:p>'
     tracked = "<w:ins><w:r><w:t>new</w:t></w:r></w:ins><w:del><w:r><w:t>old</w:t></w:r></w:del>"
-    markdown = "\ufeff# A\r\none\r\n```\r\n# code\r\n```\r\n## B\r\ntwo\r\n# C\r\nthree"
+    markdown = "\ufeff# A\r\none\r\n```\r\n# code\r\n```\r\n## B\r\ntwo\r\n# C\r\n## D"
     html = "<meta charset=latin1><title>T</title><nav>Menu</nav><p>é<script>x()</script>"
     files = {
         "a.PDF": (pdf("One", "", "Three"), [("One", "page 1"), ("Three", "page 3")]),
@@ -80,7 +80,7 @@ async def test_each_kind_of_file_gives_its_text_and_pages():
         "a.xlsx": (workbook(), [("| Bute | 12 | 0.3 |", "sheet Fares")]),
         "a.md": (
             markdown.encode(),
-            [("# A\none\n```\n# code\n```", "A"), ("## B\ntwo", "A › B"), ("# C\nthree", "C")],
+            [("# A\none\n```\n# code\n```", "A"), ("## B\ntwo", "A › B"), ("## D", "C › D")],
         ),
         "a.html": (html.encode("latin1"), [("é", "T")]),
         "a.txt": (b"\xef\xbb\xbfa\r\nb", [("a\nb", "")]),

@@ -33,7 +33,7 @@ def pdf(content: bytes) -> Sections:
 
 
 def word(content: bytes) -> Sections:
-    import mammoth
+    import mammoth  # type: ignore[import-untyped]
 
     html = mammoth.convert_to_html(BytesIO(content), convert_image=lambda _: []).value
     return _by_heading(parse_page(html.encode(), charset="utf-8", links=False).text)
@@ -101,7 +101,10 @@ def _by_heading(source: str) -> Sections:
     start, above = 0, dict[str, str]()
     for index, token in enumerate(tokens):
         if token.type == "heading_open" and token.map:
-            yield "\n".join(lines[start : token.map[0]]), " › ".join(above.values())
+            words = "\n".join(lines[start : token.map[0]]).strip()
+            # A bare heading lives on in the pages of those below it.
+            if "\n" in words or not above or token.tag <= max(above):
+                yield words, " › ".join(above.values())
             title = " ".join(re.sub("[*`]", "", tokens[index + 1].content).split())
             above = {tag: each for tag, each in above.items() if tag < token.tag}
             above[token.tag], start = title[:150], token.map[0]

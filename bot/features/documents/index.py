@@ -76,7 +76,7 @@ class Index:
         at_once = BATCH if self._embedder.settings.base_url else 1
         for number, ids in enumerate(_batches(waiting)):
             yield number * BATCH, len(waiting)
-            rows, vectors = await self._db.read(documents.quoted, ids), {}
+            rows, vectors = await self._db.read(documents.quoted, ids), dict[int, bytes]()
             for some in _batches([*rows], at_once):
                 texts = [in_context(Section(rows[id_][3], rows[id_][2])) for id_ in some]
                 async with self._embedding:
