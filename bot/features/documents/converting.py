@@ -20,7 +20,10 @@ NO_TEXT = "it holds no text. If it is a scan, run it through OCR first."
 
 CELLS = "application/x-cells"
 """Given as a spreadsheet's media type, this asks for its cells in place of its text."""
+WHOLE_PAGE = "application/x-page"
+"""Likewise, this asks for a web page in one section under its title, with its links."""
 KINDS = {
+    "page": WHOLE_PAGE,
     "cells": CELLS,
     "pdf": "pdf application/pdf",
     "word": "docx application/vnd.openxmlformats-officedocument.wordprocessingml.document",

@@ -119,6 +119,11 @@ def _decoded(content: bytes) -> str:
     return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
 
 
+def whole_page(content: bytes, url: str, charset: str | None) -> Sections:
+    page = parse_page(content, url, charset)
+    yield page.text, page.title[:150]
+
+
 READERS: dict[str, Callable[[bytes], Sections]] = {
     reader.__name__: reader for reader in (pdf, word, slides, sheets, cells, markdown, text)
 }
@@ -128,12 +133,15 @@ def read(kind: str, content: bytes, url: str, charset: str | None, max_chars: in
     """The sections that hold text, or why the file cannot be read."""
     sections: list[tuple[str, str]] = []
     reply: dict[str, object] = {"sections": sections}
+    found: Sections
     try:
         if kind == "html":
             html = parse_page(content, url, charset, links=False)
             reply |= {"links": html.links, "asks_password": html.asks_password}
             found = ((words, page or html.title[:150]) for words, page in _by_heading(html.text))
-        for words, page in found if kind == "html" else READERS[kind](content):
+        else:
+            found = whole_page(content, url, charset) if kind == "page" else READERS[kind](content)
+        for words, page in found:
             if (max_chars := max_chars - len(words) - len(page)) < 0:
                 return TOO_MUCH
             if words := words.strip():
