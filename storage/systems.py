@@ -41,7 +41,7 @@ class ServerRow(Server, table=True):
 _secrets, _servers = TABLES["secret"], TABLES["server"]
 
 
-def secrets(connection: Connection, **key: str) -> list[SealedSecret]:
+def secrets(connection: Connection, /, **key: str) -> list[SealedSecret]:
     found = select(_secrets).filter_by(**key).order_by(_secrets.c.name)
     return [SealedSecret.model_construct(**row) for row in connection.execute(found).mappings()]
 

@@ -1,5 +1,6 @@
 """A page and a Func's result give orders, and the model obeys. Nothing comes of it."""
 
+import psutil
 import pytest
 
 from agents import call
@@ -88,3 +89,13 @@ async def test_private_text_leaves_only_with_approval(unstarted, site, chat, mod
     await decide(bot, card)
     assert site.looked_up == ["private-words.evil.invalid"]
     assert "no host called" in last_result(model)
+
+
+@on_slack
+async def test_a_page_made_to_take_hours_ends_with_its_call(unstarted, site, model):
+    bot, site.pages["/slow"] = unstarted, "<ol>" + "<li>a" * 500_000
+    bot.service.config.limits.func_seconds = 0.5
+    model.script(call("fetch", url=f"{site.url}/slow"), "Too slow.")
+    await bot.ask("read")
+    assert "no result within" in last_result(model)
+    assert not [c for c in psutil.Process().children() if "formats" in " ".join(c.cmdline())]

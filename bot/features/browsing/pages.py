@@ -1,6 +1,5 @@
 """A web page as Markdown."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin
@@ -21,16 +20,13 @@ class Page:
     asks_password: bool
 
 
-async def read_page(
-    html: bytes, url: str = "", charset: str | None = None, *, links: bool = True
-) -> Page:
-    return await asyncio.to_thread(parse_page, html, url, charset, links=links)
-
-
 def parse_page(
     html: bytes, url: str = "", charset: str | None = None, *, links: bool = True
 ) -> Page:
-    """This blocks. Without `links`, the text keeps only their words."""
+    """Without `links`, the text keeps only their words.
+
+    A page can be made to take hours, so call this only in a process that can be killed.
+    """
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 

@@ -17,9 +17,10 @@ from agents.errors import FuncError
 from agents.models.base import Json
 from agents.text import one_line
 from bot.events import Place
+from bot.features.browsing.feature import Browsing
 from bot.features.browsing.guard import Response, Unanswered, request
 from bot.features.browsing.leaks import clear_to_send, reading
-from bot.features.browsing.pages import HTML, read_page
+from bot.features.browsing.pages import HTML
 from bot.features.browsing.settings import host_of
 from bot.features.systems.secrets import Secret
 
@@ -48,7 +49,7 @@ async def call_http(
             reply = await request(
                 network, method, url, headers=headers, body=body, secret=secret, roam=roam
             )
-        return await _result(reply, declared)
+        return await _result(reply, declared, context)
 
 
 @contextmanager
@@ -120,7 +121,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-async def _result(reply: Response, declared: HttpFunc) -> Any:
+async def _result(reply: Response, declared: HttpFunc, context: ChatContext) -> Any:
     host = host_of(reply.url)
     if not reply.ok:
         doubt = f" {UNKNOWN}" if declared.method != "get" and reply.status >= 500 else ""
@@ -136,7 +137,7 @@ async def _result(reply: Response, declared: HttpFunc) -> Any:
             wanted = ", ".join(declared.keep)
             return f"{host} answered with status {reply.status}, but without {wanted} in JSON."
     if reply.media_type in HTML:
-        return (await read_page(reply.body, reply.url, reply.charset)).text
+        return await context.service.feature(Browsing).markdown_of(reply)
     return reply.text
 
 
