@@ -5,9 +5,10 @@ import time
 from hashlib import sha256
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Index, String, func, literal_column, select, text
+from sqlalchemy import Connection, Index, String, exists, func, literal_column, select, text
 from sqlmodel import Field, SQLModel
 
+from storage.files import files
 from storage.sessions import sessions
 from storage.tables import PERSONAL, TABLES, Session, Turn, new_id
 from storage.turns import TURN, load, turns
@@ -116,8 +117,9 @@ def _hashed(secret: str) -> str:
 
 
 def add_upload(connection: Connection, content: bytes) -> str:
-    left_by_a_crash = (uploads.c.turn == "") & (uploads.c.created_at < time.time() - 86_400)
-    connection.execute(uploads.delete().where(left_by_a_crash))
+    """Older ones go once no attachment waits to be fetched from them."""
+    awaited = exists().where(files.c.turn == uploads.c.turn, files.c.url == uploads.c.id)
+    connection.execute(uploads.delete().where(uploads.c.created_at < time.time() - 3_600, ~awaited))
     row = {"id": (upload_id := new_id()), "turn": "", "created_at": time.time(), "content": content}
     connection.execute(uploads.insert(), row)
     return upload_id
@@ -179,4 +181,6 @@ def latest_turns(connection: Connection, session: str, before: float, count: int
 
 
 def drop_talk(connection: Connection, session: str) -> None:
+    """With any summary of it, which erasing could no longer trace to its source."""
     connection.execute(turns.delete().filter_by(session=session, kind="talk"))
+    connection.execute(sessions.update().filter_by(id=session).values(summary="", summary_until=0))

@@ -47,7 +47,7 @@ class NewSession(Given):
 class NewMessage(Given):
     text: Text = Field("", examples=["What is 1234 * 5678?"])
     agent: Name = Field("", description="For this message only")
-    files: Uploads = []
+    files: Uploads = ()
 
 
 class Decision(Given):
@@ -58,11 +58,11 @@ class Decision(Given):
 class Command(Given):
     line: Text = Field(max_length=100_000, examples=["agent list"])
     values: dict[Text, Text] | None = Field(None, description="A form's fields, when it comes back")
-    files: Uploads = []
+    files: Uploads = ()
 
 
 @router.get("/me")
-async def who_am_i(visit: Visitor) -> Me:
+async def identify_the_token(visit: Visitor) -> Me:
     person = visit.person
     return Me(
         person=person.id, name=person.name, workspace=visit.token.workspace, admin=person.admin
@@ -172,9 +172,10 @@ async def stop(visit: Visitor, name: str) -> shapes.Reply:
 
 @router.post("/sessions/{name}/commands", response_model=shapes.Reply, responses=OR_EVENTS)
 async def run_a_command(visit: Visitor, request: Request, name: str, body: Command) -> Response:
-    """Any line that works in chat, without its slash. As in chat, a refusal is a reply too."""
+    """Any line that works in chat. As there, a refusal is a reply too."""
     await visit.session(name)
-    replies = visit.replies(name, body.line, body.values, body.files)
+    line = body.line.strip().removeprefix("/") or "agent help"
+    replies = visit.replies(name, line, body.values, body.files)
     return await each_or_last(request, (shapes.Reply.of(reply) async for reply in replies))
 
 

@@ -76,7 +76,7 @@ async def complete_a_chat(visit: Visitor, body: ChatRequest, idempotency_key: Ke
     name = f"completion-{sha256(key.encode()).hexdigest()[:24]}"
     await visit.service.db.write(_open, visit, name, earlier)
     turn = await visit.say(name, last.text, agent, key)
-    if body.stream and not _fault(turn):
+    if body.stream and not (turn.state == "done" and _fault(turn)):
         return events(_chunks(visit, name, turn, body))
     async for each in _states(visit, name, turn):
         turn = each
@@ -125,13 +125,14 @@ def _talk(session: Session, transcript: Transcript, sent_at: float) -> Turn:
 
 
 async def _states(visit: Visit, name: str, turn: Turn) -> AsyncIterator[Turn]:
-    service, each = visit.service, turn
+    service, each, declined_at = visit.service, turn, -1
     try:
         while True:
             async for each in visit.platform.follow(turn):
                 yield each
-            if each.state != "waiting":
+            if each.state != "waiting" or each.epoch == declined_at:  # Or declining was refused.
                 return
+            declined_at = each.epoch
             for step in each.transcript.approvals():
                 await visit.run(name, f"agent decline {turn.id} {step}")
     finally:
@@ -168,11 +169,12 @@ async def _chunks(visit: Visit, name: str, turn: Turn, body: ChatRequest) -> Asy
 def _fault(turn: Turn) -> tuple[int, str] | None:
     """The status and the reason, for a turn that ended with no answer to give."""
     transcript = turn.transcript
-    if turn.state != "done" or transcript.outcome == "answered":
+    if transcript.outcome == "answered":
         return None
     if transcript.outcome == "limit":
         return None if transcript.answer else (429 if turn.retryable else 400, transcript.note)
-    return 502 if transcript.outcome == "failed" else 403, transcript.note or "It was erased."
+    note = transcript.note or "It ended with no answer."
+    return 502 if transcript.outcome == "failed" else 403, note
 
 
 def _finish(turn: Turn) -> str:

@@ -9,7 +9,7 @@ _FIRST = """
     steady sunny swift tidy vivid warm wise witty
 """
 _SECOND = """
-    acorn anchor aspen badger beacon birch brook canyon cedar cloud comet coral cove crane delta dune
+    acorn anchor aspen badger beacon birch brook canyon cedar cloud comet coral cove crane delta
     ember falcon fern finch fjord garden glade grove harbor hazel heron island lagoon lantern lark
     maple meadow moss orchard otter pebble pine plover pond reef ridge river robin sparrow spruce
     summit thistle tide trail tulip valley walnut willow wren zephyr

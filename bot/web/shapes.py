@@ -39,7 +39,7 @@ class Upload(Given):
     media_type: Text = Field("", max_length=100)
 
 
-Uploads = Annotated[list[Upload], Field(max_length=10)]
+Uploads = Annotated[tuple[Upload, ...], Field(max_length=10)]
 
 
 class Fault(BaseModel):

@@ -2,13 +2,12 @@
 
 import re
 import signal
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, PydanticUserError, create_model
+from pydantic import BaseModel, Field, create_model
 
 from agents.errors import ThreadshotError
 from agents.tasks import BadReply, RegexExtractModel, TaskAgent, _placeholders, read_typed
@@ -27,7 +26,7 @@ class Task(Given):
     system_prompt: Text = ""
     user_prompt: Text = Field(min_length=1)
     pattern: Text = Field("", max_length=5_000, description="With named groups. Empty for text.")
-    types: dict[Text, Literal["str", "int", "float", "bool", "list"]] = {}
+    types: dict[Text, Literal["str", "int", "float", "bool", "list"]] = Field(default_factory=dict)
     values: dict[Text, Text] = Field({}, description="For the placeholders")
     samples: int = Field(1, ge=1, le=24, description="At most. A clear lead ends the vote early.")
 
@@ -103,17 +102,14 @@ def _extractor(pattern: str, types: Mapping[str, str] | None) -> type[RegexExtra
         raise ThreadshotError(f"The pattern is invalid: {error}.") from None
     if not compiled.groupindex:
         raise ThreadshotError("The pattern needs a named group, as in `(?P<city>.+)`.")
+    for group in compiled.groupindex:
+        if group.startswith(("_", "model_")) or hasattr(RegexExtractModel, group):
+            raise ThreadshotError(f"Rename the group `{group}`: pydantic keeps that name.")
     fields: dict[str, Any] = {
         group: (str, "") if types is None else (TYPES[types.get(group, "str")], ...)
         for group in compiled.groupindex
     }
-    try:
-        with warnings.catch_warnings(action="ignore"):  # Of a group that shadows an attribute.
-            model: type[RegexExtractModel] = create_model(
-                "Result", __base__=RegexExtractModel, **fields
-            )
-    except (NameError, TypeError, ValueError, PydanticUserError):
-        raise ThreadshotError("Rename the group that starts with `_` or `model_`.") from None
+    model: type[RegexExtractModel] = create_model("Result", __base__=RegexExtractModel, **fields)
     model._regex = compiled  # type: ignore[attr-defined]
     return model
 

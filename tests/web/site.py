@@ -40,6 +40,7 @@ class Client:
     @asynccontextmanager
     async def open(self, path, body=None, method=None, headers=None, **options):
         bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        options["timeout"] = aiohttp.ClientTimeout(30)  # Only so that a failure does not hang.
         method = method or ("GET" if body is None else "POST")
         async with aiohttp.request(
             method, self.site.url + path, json=body, headers=bearer | (headers or {}), **options
@@ -49,7 +50,7 @@ class Client:
     async def send(self, *arguments, **options):
         async with self.open(*arguments, **options) as response:
             text = await response.text()
-        body = json.loads(text) if response.content_type == "application/json" else text
+        body = json.loads(text) if text and "json" in response.content_type else text
         return SimpleNamespace(status=response.status, body=body, headers=response.headers)
 
     async def __call__(self, *arguments, **options):

@@ -12,7 +12,8 @@ export class Chat {
   name = "";
   #turns = new Map();
   #files = [];
-  #following = false;
+  /** Hangs up on the turn that is being followed, if one is. */
+  #following = null;
 
   /** `view` may have `agent()` for a new session, `prepare(line)`, which can call a message or a
    * command off, `intercept(line)` and `changed(session)`. */
@@ -34,6 +35,8 @@ export class Chat {
   clear() {
     this.name = "";
     this.opening = null;
+    this.#following?.abort();
+    this.#following = null;
     this.#turns.clear();
     fill(this.log);
     this.stop.hidden = true;
@@ -46,13 +49,13 @@ export class Chat {
   }
 
   async refresh() {
-    const { name } = this;
+    const { name } = this, known = [...this.#turns];
     if (!name) return;
     const session = await api(this.path);
     if (name !== this.name || this.signal.aborted) return;
     const { turns } = session, oldest = turns.length < PAGE ? 0 : turns[0].sent_at;
-    for (const [id, node] of this.#turns) {
-      if (node.turn.sent_at < oldest || busy(node.turn) || turns.some((turn) => turn.id === id)) continue;
+    for (const [id, node] of known) {
+      if (node.turn.sent_at < oldest || turns.some((turn) => turn.id === id)) continue;
       node.remove(); // It was erased.
       this.#turns.delete(id);
     }
@@ -108,19 +111,15 @@ export class Chat {
 
   async #follow(running) {
     if (this.#following) return;
-    this.#following = true;
-    const { name } = this;
+    const following = (this.#following = new AbortController());
+    const signal = AbortSignal.any([following.signal, this.signal]);
     try {
-      for await (const turn of stream(`${this.path}/turns/${running.id}`, null, this.signal)) {
-        if (name !== this.name) break;
-        this.#draw(turn);
-      }
-    } catch (error) {
-      if (!(error instanceof TypeError)) throw error;
+      for await (const turn of stream(`${this.path}/turns/${running.id}`, null, signal)) this.#draw(turn);
+    } catch {
+      if (signal.aborted) return;
       await new Promise((resume) => setTimeout(resume, 2000)); // The connection broke.
-    } finally {
-      this.#following = false;
     }
+    if (this.#following === following) this.#following = null;
     await this.refresh();
   }
 

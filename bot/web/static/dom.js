@@ -42,6 +42,8 @@ export function prose(html) {
   return node;
 }
 
+/** Plain text, with `this` as code. */
+export const ticks = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 export const pre = (text) => h("pre", text);
 export const field = (label, input, hint) =>
   h("label.field", h("span", label), input, hint && h("small", hint));

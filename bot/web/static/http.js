@@ -6,6 +6,8 @@ async function send(path, body, accept, signal) {
     headers: { "Content-Type": "application/json", Accept: accept },
     body: body && JSON.stringify(body),
     signal,
+  }).catch((error) => {
+    throw signal?.aborted ? error : new TypeError("Threadshot does not answer. Is it still running?");
   });
   if (response.status === 401) location.assign("/signin");
   if (response.ok) return response;

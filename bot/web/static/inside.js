@@ -38,10 +38,7 @@ function timeline({ turn, requests }, path) {
     ...requests.map((each) => ({
       at: each.after_steps, kind: "Model", title: each.model, seconds: each.seconds,
       note: each.failed ? "failed" : `${each.input_tokens.toLocaleString()} in, ${each.output_tokens.toLocaleString()} out`,
-      content: async () => {
-        const { request, reply } = await api(`${path}/requests/${each.id}`);
-        return labelled({ Reply: reply, Request: request });
-      },
+      content: async () => exchange(await api(`${path}/requests/${each.id}`)),
     })),
     ...turn.steps.map((step, index) => ({
       at: index + 0.5, kind: "Func", title: "↳ ".repeat(step.depth) + call(step), seconds: step.seconds,
@@ -55,6 +52,22 @@ function timeline({ turn, requests }, path) {
     h(".rows.timeline", events.map(({ kind, title, note, seconds, content }) => fold(
       [h(`span.tag.${kind}`, kind), h("span.grow.mono", title), h("small", note), bar(seconds / longest), h("small.time", duration(seconds))],
       content))),
+  ];
+}
+
+/** The messages as the model read them, and then every byte. */
+function exchange({ request, reply }) {
+  const said = (text, calls) => [typeof text === "string" ? text : text && JSON.stringify(text),
+    ...(calls ?? []).map((each) => each.function ?? each).map((each) => `${each.name}(${each.arguments})`)].filter(Boolean).join("\n");
+  let rounds = [];
+  try {
+    const { text, calls, error } = JSON.parse(reply);
+    rounds = JSON.parse(request).messages.map((each) => [each.role, said(each.content, each.tool_calls)]);
+    rounds.push([h("b", "reply"), said(text ?? error, calls)]);
+  } catch {} // One that was cut to size is only shown as text.
+  return [
+    h(".rounds", rounds.map(([role, text]) => [h("small", role), pre(text)])),
+    h(".rows", fold("The exact request", () => pre(request)), fold("The exact reply", () => pre(reply))),
   ];
 }
 

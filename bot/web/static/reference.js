@@ -1,6 +1,6 @@
 // API: the OpenAPI schema as a page, where each operation can be tried.
 
-import { button, field, fill, fold, h, pre, table } from "./dom.js";
+import { button, field, fill, fold, h, pre, table, ticks } from "./dom.js";
 import { api } from "./http.js";
 
 export async function reference() {
@@ -11,13 +11,14 @@ export async function reference() {
   function type(schema) {
     if (schema.$ref) return resolve(schema).title;
     if (schema.anyOf) return schema.anyOf.map(type).join(" | ");
-    if (schema.items) return `${type(schema.items)}[]`;
+    if (schema.items) return `list of ${type(schema.items)}`;
     return schema.enum?.join(" | ") ?? schema.type ?? "any";
   }
 
   const fields = (schema) => schema.properties && table(["Field", "Type", "Notes"],
     Object.entries(schema.properties).map(([name, each]) => [
-      h("code", name), type(each), [schema.required?.includes(name) && "Required", each.description].filter(Boolean).join(". ")]));
+      h("code", name), type(each),
+      ticks([schema.required?.includes(name) && "Required", each.description].filter(Boolean).join(". "))]));
 
   function operation({ method, path, description, parameters = [], requestBody, responses }) {
     const takes = requestBody && given(requestBody.content["application/json"].schema);
@@ -41,7 +42,7 @@ export async function reference() {
     }
 
     return [
-      description && h("p", description),
+      description && h("p", ticks(description)),
       takes && [h("b", `Takes ${takes.title}`), fields(takes)],
       h("b", `Gives ${type(gives)}`), fields({ ...resolve(gives.items ?? gives), required: [] }),
       inputs.length && h(".row", inputs.map(([each, node]) => field(`${each.name} (${each.in})`, node))),
@@ -63,5 +64,5 @@ export async function reference() {
         () => operation(each))))]),
     h("h3", "Types"),
     h(".rows", Object.values(spec.components.schemas).map((schema) =>
-      fold(schema.title, () => [schema.description && h("p", schema.description), fields(schema)])))));
+      fold(schema.title, () => [schema.description && h("p", ticks(schema.description)), fields(schema)])))));
 }

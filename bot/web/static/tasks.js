@@ -1,6 +1,6 @@
 // Tasks: two prompts and a pattern in, and a typed value, or a vote on one, out.
 
-import { bar, button, empty, field, fill, fold, h, pre, select, table } from "./dom.js";
+import { bar, button, empty, field, fill, fold, h, pre, select, table, ticks } from "./dom.js";
 import { api } from "./http.js";
 
 const TYPES = [["str", "Text"], ["int", "Whole number"], ["float", "Number"], ["bool", "Yes or no"], ["list", "List of lines"]];
@@ -38,7 +38,7 @@ export async function tasks() {
   }
 
   const run = button("Run", async () => {
-    fill(results, await api("/playground/tasks", task).then(outcome, (error) => h("p.card.bad", error.message)));
+    fill(results, await api("/playground/tasks", task).then(outcome, (error) => h("p.card.bad", ticks(error.message))));
   }, "primary");
   const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run.click();
   follow();

@@ -33,9 +33,9 @@ export async function tryOut(name, signal) {
 
   async function changed(session) {
     history.replaceState(null, "", `#try/${session.name}`);
-    title.textContent = session.name;
+    title.textContent = session.draft ? `${session.name} · draft` : session.name;
     picker.value = session.agent;
-    if (picker.selectedIndex < 0) picker.add(new Option(`${session.agent} (draft)`, session.agent, false, true));
+    if (picker.selectedIndex < 0) picker.add(new Option(session.agent, session.agent, false, true));
     picker.options[0].disabled = true;
     erase.hidden = false;
     await listSessions();

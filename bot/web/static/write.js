@@ -1,7 +1,7 @@
 // Write: an agent's Markdown beside a chat with its draft.
 
 import { Chat } from "./chat.js";
-import { button, count, empty, fill, h, select } from "./dom.js";
+import { button, count, empty, fill, h, select, ticks } from "./dom.js";
 import { Editor } from "./editor.js";
 import { api, upload } from "./http.js";
 
@@ -64,7 +64,7 @@ export async function write(name, signal) {
     if (source !== editor.value) return found;
     editor.mark(found.problems);
     fill(problems, found.problems.slice(0, 20).map(({ line, message, warning }) =>
-      button([h(`b.${warning ? "warn" : "bad"}`, line ? `Line ${line}` : warning ? "Warning" : "Error"), " ", message],
+      button([h(`b.${warning ? "warn" : "bad"}`, line ? `Line ${line}` : warning ? "Warning" : "Error"), " ", ticks(message)],
         () => editor.goTo(line), "ghost")));
     if (!found.problems.length) fill(problems, h("span.quiet", "No problems"));
     return found;
@@ -73,10 +73,15 @@ export async function write(name, signal) {
   /** Store the text as a draft if it is not stored. False if it cannot be. */
   const save = () => (saving = saving.catch(() => {}).then(async () => {
     if (own() && !dirty()) return true;
-    const source = editor.value, checked = await check();
+    const source = editor.value, [checked] = await Promise.all([check(), load()]);
+    const latest = agent.draft || agent.live;
+    if (own() && latest !== base.version) {
+      if (!confirm(`Version ${latest} was saved while you were editing. Save your text over it?`)) return false;
+      base.version = latest;
+    }
     const file = await upload(new File([source], `${own() || checked.name || "agent"}.md`));
     const reply = await chat.command(`agent-admin save draft ${own() && `${name} ${base.version}`}`, { files: [file] });
-    if (!reply.controls.length) {
+    if (!reply.controls.some(({ command }) => command.startsWith("agent-admin publish"))) {
       chat.show(chat.drawReply(h(".reply"), reply));
       return false;
     }
