@@ -48,8 +48,9 @@ async def playground(config: Config, workspace: str, no_browser: bool) -> None:
         from storage.versions import EVERYWHERE
 
     async def invite(db: Database) -> None:
-        operator = {"person": "operator", "name": "operator", "role": "admin"}
-        secret = await db.write(web.issue, web.Token(kind="link", workspace=workspace, **operator))
+        who = "operator"  # As in the terminal.
+        token = web.Token(kind="link", workspace=workspace, person=who, name=who, role="admin")
+        secret = await db.write(web.issue, token)
         if not (hosted_at := await db.read(settings.applying, EVERYWHERE, WEB)):
             raise Taken("Another process is about to host the playground. Try again shortly.")
         tell(f"This link signs you in, once, within {web.LINK_SECONDS // 60} minutes:")

@@ -1,7 +1,9 @@
 """Agents, sessions, messages and commands."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from math import inf
+from time import perf_counter
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
@@ -184,7 +186,10 @@ async def _followed(visit: Visit, request: Request, turn: Turn) -> Response:
         async for each in visit.platform.follow(turn):
             wanted = wants_events(request) or each.state in ("done", "waiting")
             if wanted and each.kind != "erased":
+                started = perf_counter()
                 yield await visit.shown(each)
+                if each.state == "running":  # A long draft is dear to draw, so it comes less often.
+                    await asyncio.sleep(min(1, 4 * (perf_counter() - started)))
 
     return await each_or_last(request, states())
 

@@ -48,6 +48,8 @@ def application(platform: Web) -> ASGIApp:
                 response = refusal(error.status_code, error.detail)
                 response.headers.update(error.headers or {})
                 return response
+            case RequestValidationError(body=bytes()):
+                return refusal(422, "Send JSON, with `Content-Type: application/json`.")
             case RequestValidationError():
                 faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
                 return refusal(422, shorten("; ".join(faults), 1_000))

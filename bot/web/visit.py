@@ -153,7 +153,7 @@ class Visit:
                 shapes.Approval(step=key, func=step.func, args=step.args or {})
                 for key, step in waiting.items()
             ],
-            posts=[shapes.Post.of(post) for post in posts],
+            posts=await asyncio.to_thread(list, map(shapes.Post.of, posts)),
         )
 
     async def _store(self, uploads: Sequence[shapes.Upload]) -> tuple[Attachment, ...]:

@@ -24,6 +24,8 @@ async def test_every_request_needs_a_token_our_host_and_our_origin(site, api):
     assert (await api.send("/api/me", headers={"Origin": "http://127.0.0.1:1"})).status == 403
     assert "default-src 'none'" in (await api.send("/docs")).headers["Content-Security-Policy"]
     assert (await api.send("/playground/check", {"source": "x" * 4_000_001})).status == 413
+    as_a_form = await api.send("/api/sessions", method="POST", data={"agent": "dice"})
+    assert "Content-Type: application/json" in as_a_form.body["error"]["message"]
 
 
 async def test_a_link_works_once_and_not_late(site):
