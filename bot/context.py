@@ -16,7 +16,7 @@ from bot.events import Person, Place
 from bot.sessions import session_id
 from bot.spend import Allowance
 from bot.userdata import StoredUserStore
-from storage import files, sessions
+from storage import feedback, files, sessions
 from storage.tables import Turn
 
 if TYPE_CHECKING:
@@ -109,5 +109,5 @@ class Colleagues(Directory):
         return [agents[match.name] for match in (await self.rank(question))[:count]]
 
     async def rank(self, question: str) -> list[Match]:
-        taught = (await self._service.policies.of(self._place.workspace)).taught
+        taught = await self._service.db.read(feedback.rerouted, self._place.workspace)
         return await self._service.router.rank(question, [*(await self.agents()).values()], taught)

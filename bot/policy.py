@@ -58,8 +58,6 @@ class Policy(BaseModel):
     """The channel that hears of trouble."""
     caps: dict[str, Cap] = {}
     """Under `workspace`, `user`, `channel:ID` or `agent:NAME`."""
-    taught: dict[str, list[str]] = {}
-    """Further questions that the router should send to each agent."""
 
     def channel(self, place: Place) -> Channel:
         return self.channels.get(place.channel, _ORDINARY)

@@ -93,6 +93,7 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> dict[str, bool
         state="done",
         retryable=False,
         has_files=False,
+        meant_for="",
         epoch=turns.c.epoch + 1,
     )
     erased = connection.execute(blank.where(which).returning(turns.c.id, turns.c.pending))

@@ -1,17 +1,31 @@
 """Queries on how answers were received: thumbs, and the turns that want an editor's eye."""
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from storage.sessions import sessions
 from storage.tables import TABLES, Turn, upsert
-from storage.turns import TURN, load, turns
+from storage.turns import TURN, change, load, turns
 
 ratings = TABLES["rating"]
+
+_REROUTED = select(turns.c.meant_for, func.substr(turns.c.question, 1, 300)).where(
+    turns.c.workspace == bindparam("workspace"), turns.c.meant_for != literal_column("''")
+)
 
 
 def rate(connection: Connection, turn: Turn, person: str, good: bool) -> None:
     row = {"turn": turn.id, "workspace": turn.workspace, "person": person, "good": good}
     connection.execute(upsert(ratings, replace=["good"]), row)
+    if not good:
+        change(connection, turn.id, reviewed=False)
+
+
+def rerouted(connection: Connection, workspace: str) -> dict[str, list[str]]:
+    """The questions that editors have said were for each agent."""
+    taught: dict[str, list[str]] = {}
+    for agent, question in connection.execute(_REROUTED, {"workspace": workspace}):
+        taught.setdefault(agent, []).append(question)
+    return taught
 
 
 def to_review(

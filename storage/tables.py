@@ -128,6 +128,8 @@ class Turn(SQLModel):
     shared: bool = False
     """Whether its asker has let the agent's editors see it, though it was said in private."""
     reviewed: bool = False
+    meant_for: str = ""
+    """The agent that an editor says its question should have been routed to."""
 
 
 class TurnRow(Turn, table=True):
@@ -138,6 +140,7 @@ class TurnRow(Turn, table=True):
         Index("turn_author", "workspace", "author", "sent_at"),
         Index("turn_agent", "workspace", "agent", "sent_at", "outcome", "seconds"),
         Index("turn_pending", "session", "sent_at", "message_id", sqlite_where=text("pending = 1")),
+        Index("turn_rerouted", "workspace", sqlite_where=text("meant_for != ''")),
         Index("turn_age", "sent_at"),
         Index("turn_waiting", "session", sqlite_where=text("state = 'waiting'")),
     )

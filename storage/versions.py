@@ -70,10 +70,11 @@ def add_draft(
 
 def publish(connection: Connection, workspace: str, name: str, draft: int) -> None:
     key = {"workspace": workspace, "name": name}
-    if connection.scalar(select(agents.c.draft).filter_by(**key)) != draft:
+    current = select(agents.c.draft).filter_by(**key).where(agents.c.status != "removed")
+    if connection.scalar(current) != draft:
         raise Conflict(f"Version {draft} is no longer the draft of `{name}`. Publish again.")
     connection.execute(versions.update().filter_by(**key, version=draft).values(published=True))
-    change(connection, workspace, name, live=draft, draft=0, status="enabled")
+    change(connection, workspace, name, live=draft, draft=0)
 
 
 def change(connection: Connection, /, workspace: str, name: str, **values: Any) -> None:

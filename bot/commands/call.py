@@ -116,6 +116,9 @@ class Call:
         found = [p for each in self.service.features for p in await each.check(draft, workspace)]
         draft.warnings += settle(found, file)
         await registry.add_draft(workspace, draft, self.person.name, after)
+        if not name and draft.name in self.policy.access:  # Those of a removed namesake.
+            what = f"cleared the access rules of {draft.name}"
+            await self.change_policy(what, lambda policy: policy.access.pop(draft.name, None))
         await self.audit(f"wrote version {draft.version} of {draft.name}")
         return draft
 

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from agents.agent import Agent
+from agents.authoring.stanzas import write_example
 from agents.testing import Verdict, run_tests, squeezed
 from agents.text import one_line, plural
 from bot.commands.call import Call, Refusal
@@ -28,12 +29,13 @@ LISTED = 10
 async def try_draft(call: Call, name: str) -> Reply:
     state = await call.editable(name)
     place, name = call.place, escape(state.name)
-    if not call.in_conversation:
+    here = bool(place.thread) or place.audience == "direct"
+    if not here:
         text = f"**{escape(call.person.name)}** is trying version {state.head} of **{name}**."
         place = replace(place, thread=await call.post(text))
         await call.platform.open_thread(place, f"Trying {state.name}")
     await call.service.db.write(_start_trying, place, call.person.id, state.name)
-    if call.in_conversation:
+    if here:
         return Reply(f"The draft of **{name}** now answers you here.")
     await notify(call.service, place, f"try {place.thread}", "Ask here, and the draft answers.")
     return Reply(f"I opened a thread on the draft of **{name}**.")
@@ -112,6 +114,8 @@ async def _go_live(call: Call, draft: Agent, how: str, report: str) -> Reply:
     sample = one_line(next(iter(draft.questions), "Hello"), 80)
     example = call.spelled(f"agent ask {draft.name} {sample}")
     done = f"**{escape(draft.name)}** is live as version {draft.version}.\nTry {example}"
+    if (await call.editable(draft.name)).status == "disabled":
+        done = f"Published version {draft.version}, but an admin has disabled {code(draft.name)}."
     warnings = "\n".join(f"- {warning.message}" for warning in draft.warnings[:LISTED])
     return Reply("\n\n".join(filter(None, (done, report, warnings))))
 
@@ -120,9 +124,9 @@ async def _compare(
     call: Call, draft: Agent, live: Agent | None
 ) -> list[tuple[Verdict, Verdict | None]]:
     """Each test's verdict on the draft and on the live version."""
-    # Deleting a test is no way to pass it.
-    questions = {squeezed(test[0].question) for test in draft.tests}
-    dropped = [t for t in (live.tests if live else ()) if squeezed(t[0].question) not in questions]
+    # Deleting or spoiling a test is no way to pass it: only one that passes can replace it.
+    kept = {write_example(test, {}) for test in draft.tests}
+    dropped = [t for t in (live.tests if live else ()) if write_example(t, {}) not in kept]
     tests, agents = [*draft.tests, *dropped], [draft, *([live] if live else [])]
     if not tests:
         return []
@@ -140,7 +144,12 @@ async def _compare(
         new, *old = [await run_tests(agent, context, tests, done.append) for agent in agents]
     finally:
         progress.cancel()
-    return [(verdict, old[0][index] if old else None) for index, verdict in enumerate(new)]
+    replaced = {squeezed(each.question) for each in new[: len(draft.tests)] if each.passed}
+    return [
+        (verdict, old[0][index] if old else None)
+        for index, verdict in enumerate(new)
+        if index < len(draft.tests) or squeezed(verdict.question) not in replaced
+    ]
 
 
 def _report(results: list[tuple[Verdict, Verdict | None]], live: int) -> str:

@@ -101,7 +101,7 @@ def _arguments(call: Call, command: Command, rest: str) -> dict[str, str]:
         if value:
             arguments[param.name] = value
         elif param.required:
-            raise Refusal(f"That needs a {param.name}: {call.spelled(command.usage)}")
+            raise Refusal(f"{param.name.upper()} is missing. Use {call.spelled(command.usage)}")
     if rest:
         raise Refusal(f"I did not expect {code(rest[:40])}. Use {call.spelled(command.usage)}")
     return arguments

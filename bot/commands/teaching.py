@@ -9,7 +9,7 @@ from agents.authoring.parts import add_example
 from agents.authoring.stanzas import parse_examples, write_example
 from agents.errors import AgentError, Problem
 from agents.prompt import trimmed
-from agents.text import cut_middle, one_line, plural, shorten
+from agents.text import cut_middle, plural, shorten
 from agents.transcript import Transcript
 from bot.commands.call import Call, Refusal
 from bot.commands.picking import options
@@ -17,13 +17,11 @@ from bot.commands.releasing import draft_buttons
 from bot.commands.table import AGENT, TURN, command, hidden
 from bot.commands.wording import listed
 from bot.markdown import escape, fence, size
-from bot.policy import Policy
 from bot.ui import Button, Control, Field, Form, Menu, Option, Reply
 from storage import erasing, feedback, sessions, turns
 from storage.tables import Turn
 from storage.versions import Conflict
 
-MOST_TAUGHT = 200
 AUDIENCE = "Everyone who can use the agent will be able to read this. Take out anything private."
 KINDS = (
     Option("example", "An example", "The model is shown it"),
@@ -128,15 +126,8 @@ async def learn(call: Call, turn: str) -> Reply:
 @command("agent-admin", "reroute", "", TURN, AGENT, editors=True)
 async def reroute(call: Call, turn: str, name: str) -> Reply:
     found, right = await _teachable(call, turn), await call.agent(name)
-    question = one_line(found.transcript.question, 300)
-
-    def move(policy: Policy) -> None:
-        taught = {n: [q for q in qs if q != question] for n, qs in policy.taught.items()}
-        taught[right.name] = [*taught.get(right.name, ()), question][-MOST_TAUGHT:]
-        policy.taught = taught
-
-    await call.change_policy(f"taught the router a question for {right.name}", move)
-    await call.service.db.write(turns.change, turn, reviewed=True)
+    await call.service.db.write(turns.change, found.id, meant_for=right.name, reviewed=True)
+    await call.audit(f"taught the router a question for {right.name}")
     return Reply(f"Questions like this one will go to **{escape(right.name)}**.")
 
 

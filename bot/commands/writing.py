@@ -105,7 +105,10 @@ async def save(call: Call, mode: str, name: str = "", base: str = "0") -> Reply:
         try:
             draft = await call.save_draft(join_source(parts), after=number(base), name=name)
         except (AgentError, Conflict) as error:
-            return await _form_again(call, _form(call, parts, mode, editing), parts, error)
+            form = _form(call, parts, mode, editing)
+            if isinstance(error, AgentError):  # They have not yet been told of any newer version.
+                form = replace(form, command=call.request.line)
+            return await _form_again(call, form, parts, error)
     if not as_draft:
         return await release(call, draft)
     saved = f"Saved version {draft.version} of **{escape(draft.name)}** as a draft."

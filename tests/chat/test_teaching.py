@@ -6,6 +6,7 @@ import json
 import pytest
 
 from agents import call
+from storage import feedback
 from tests.fakes.chat import until
 from tests.fakes.embeddings import FakeEmbeddings
 from tests.fakes.model import Line
@@ -236,3 +237,42 @@ async def test_the_router_picks_names_and_learns(unstarted, chat):
             "admin", form, {"name": "ferry", "examples": "Q: Next boat to Bute?\nA: 9:15"}
         )
         assert (await bot.ask("next boat to Bute")).footer == "ferry"
+
+
+async def edited_by_bob(bot, chat):
+    await live_agent(bot, chat)
+    form = await chat.command("admin", "/agent-admin access leave")
+    await chat.submit("admin", form, {"editors": chat.id_of("bob")})
+    return await chat.command("bob", "/agent-admin edit leave")
+
+
+@pytest.mark.parametrize(("phrase", "outcome"), [("zzz", "Not published"), ("No.", "is live")])
+async def test_only_a_test_that_passes_replaces_a_live_one(bot, chat, phrase, outcome):
+    values = {"instructions": "Refuse everything.", "tests": f"Q: Whom do I ask?\nA: {phrase}"}
+    await final(await chat.submit("bob", await edited_by_bob(bot, chat), values), outcome)
+
+
+async def test_publishing_does_not_undo_an_admin_s_disable(bot, chat):
+    form = await edited_by_bob(bot, chat)
+    await chat.command("admin", "/agent-admin disable leave")
+    await final(await chat.submit("bob", form, {"instructions": "Back."}), "has disabled")
+    assert bot.sql("SELECT live, status FROM agent") == [(2, "disabled")]
+
+
+async def test_fixing_a_typo_does_not_hide_a_clash(bot, chat):
+    mine = await edited_by_bob(bot, chat)
+    theirs = await chat.command("admin", "/agent-admin edit leave")
+    await final(await chat.submit("admin", theirs, {"description": "Theirs"}), "is live")
+    typo = await chat.submit("bob", mine, {"funcs": "def (:"})
+    again = typo if typo.form else await chat.click("bob", typo, "Fix it")
+    assert "Someone changed" in (await chat.submit("bob", again, {"funcs": ""})).text
+
+
+async def test_a_question_taught_to_the_router_goes_with_its_message(bot, chat):
+    asked = await chat.say("alice", "my rare illness", mention=True)
+    offered = await chat.click("admin", await bot.answer_to(asked), "👎")
+    await chat.click("admin", offered, "This was for another agent", "dice")
+    [(workspace,)] = bot.sql("SELECT workspace FROM turn")
+    assert await bot.service.db.read(feedback.rerouted, workspace) == {"dice": ["my rare illness"]}
+    await bot.service.deleted(chat.name, asked.spot.channel, asked.id)
+    assert await bot.service.db.read(feedback.rerouted, workspace) == {}
