@@ -90,6 +90,7 @@ class Served(Bot):
         self.log = folder / "serve.log"
         self.settings["agents"]["default"] = "clerk"
         self.settings["limits"] |= {"user_tokens_per_day": 0, "workspace_tokens_per_day": 0}
+        self.settings["limits"]["queued_per_thread"] = 0  # A few people ask hundreds of questions.
         self.add_file("clerk.py", AGENT.format(seconds=func_seconds))
 
     async def spawn(self):

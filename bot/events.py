@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pydantic import TypeAdapter
+
 from bot.ui import Reply
 
 LOCAL = "local"
@@ -34,6 +36,9 @@ class Person:
     groups: frozenset[str] = frozenset()
     """The ids of their Discord roles or Slack user groups."""
     timezone: str = ""
+
+
+PERSON = TypeAdapter(Person)
 
 
 @dataclass(frozen=True, slots=True)

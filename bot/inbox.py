@@ -14,7 +14,7 @@ from agents.transcript import Transcript
 from bot.commands import typed_command
 from bot.config import LimitsConfig
 from bot.endings import end
-from bot.events import Message, Place
+from bot.events import PERSON, Message, Place
 from bot.overload import overload
 from bot.policy import Policy
 from bot.sessions import home_of, open_session, session_id
@@ -144,6 +144,7 @@ def _admit(
         channel=place.channel,
         message_id=message.id,
         author=author.id,
+        asker={} if kind == "talk" else PERSON.dump_python(author, mode="json"),
         kind=kind,
         transcript=Transcript(text, speaker=" ".join(storable(author.name).split())),
         sent_at=message.sent_at,

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from bot.choosing import choose_agent
 from bot.commands import answer_typed_command
 from bot.context import ChatContext
 from bot.endings import end
-from bot.events import Person
+from bot.events import PERSON, Person
 from bot.history import History
 from bot.markdown import escape
 from bot.notices import alert
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 STALE_SECONDS = 3_600
+RIGHTS_SECONDS = 60
 
 
 class Runner(Journal):
@@ -122,8 +124,8 @@ class Runner(Journal):
             await answer_typed_command(service, place, person, turn)
             return
         policy = await service.policies.of(place.workspace)
-        if policy.blocks(person):
-            end(turn, "stopped", "An admin has blocked you from using me.")
+        if person.stranger or policy.blocks(person):
+            end(turn, "stopped", "You may no longer use me here.")
             return
         if refusal := policy.refusal(place):
             end(turn, "stopped", refusal, retryable=policy.paused)
@@ -144,12 +146,15 @@ class Runner(Journal):
         await _report_trouble(turn, agent, context)
 
     async def _asker(self) -> Person:
+        """As the message described them, unless that is old, or what a failed look-up gives."""
         turn = self.turn
-        try:
-            return await self._service.platforms[turn.platform].person(turn.workspace, turn.author)
-        except PlatformError:
-            # They were admitted, so they are answered, but with the fewest rights.
-            return Person(turn.author, turn.transcript.speaker, guest=True)
+        described = PERSON.validate_python(turn.asker)
+        if described.guest or time.time() - turn.sent_at > RIGHTS_SECONDS:
+            with suppress(PlatformError):
+                return await self._service.platforms[turn.platform].person(
+                    turn.workspace, turn.author
+                )
+        return described
 
     def _count_results(self) -> int:
         return sum(step.result is not None for _, step in self.turn.transcript.walk())

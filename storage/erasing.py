@@ -88,6 +88,7 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> dict[str, bool
         kind="erased",
         question="",
         transcript=Transcript(""),
+        asker={},
         controls=[],
         pending=turns.c.pending | (turns.c.state != "done"),
         state="done",

@@ -97,6 +97,8 @@ class Turn(SQLModel):
     channel: str
     message_id: str
     author: str
+    asker: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    """Who the author was when they asked, with their rights."""
     kind: Literal["question", "command", "talk", "notice", "erased"] = Field(sa_type=String)
     """A notice is something that we say unasked. An erased turn stays as an empty row, so that
     its event is still known when it repeats."""

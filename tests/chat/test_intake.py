@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from agents import call
+from bot.platform import Unavailable
 from tests.fakes.chat import Fault, until
 from tests.fakes.model import Line
 
@@ -179,3 +180,19 @@ async def test_a_typed_stop_or_reset_spares_what_was_said_after_it(bot, chat):
     await bot.ask("what is my code?", thread)
     assert "[alice] my code is 4711\nOK\n" in bot.prompt()
     assert "[alice] before" not in bot.prompt()
+
+
+async def test_a_look_up_that_fails_after_a_restart_costs_nobody_their_rights(
+    bot, chat, model, monkeypatch
+):
+    model.script(held := Line("Never", gate=asyncio.Event()))
+    asked = await chat.say("alice", "hi", mention=True)
+    await held.started.wait()
+
+    async def person(self, workspace, person_id):
+        raise Unavailable("No answer.")
+
+    monkeypatch.setattr("bot.runner.RIGHTS_SECONDS", -1)
+    monkeypatch.setattr(type(bot.service.platforms[chat.name]), "person", person)
+    await bot.restart()
+    assert (await bot.answer_to(asked)).text == "OK"
