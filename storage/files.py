@@ -1,6 +1,6 @@
 """The files of a thread: those that people attached, and those that Funcs made."""
 
-from sqlalchemy import Connection, Index, Integer, func, select
+from sqlalchemy import Connection, Index, Integer, bindparam, func, select
 from sqlmodel import Field, SQLModel
 
 from storage.tables import TABLES, Turn, new_id
@@ -16,6 +16,7 @@ class StoredFile(SQLModel):
     media_type: str = ""
     size: int
     url: str = ""
+    """Where to download it. Empty once that is done."""
 
 
 class FileRow(StoredFile, table=True):
@@ -27,13 +28,24 @@ class FileRow(StoredFile, table=True):
 
 
 files = TABLES["file"]
+_turns, _sessions = TABLES["turn"], TABLES["session"]
+
+_ATTACHED = (
+    select(*(files.c[name] for name in StoredFile.model_fields))
+    .join(_turns, _turns.c.id == files.c.turn)
+    .join(_sessions, _sessions.c.id == files.c.session)
+    .where(files.c.session == bindparam("session"), files.c.key != "")
+    .where(_turns.c.sent_at > _sessions.c.reset_at)
+    .order_by(_turns.c.sent_at, files.c.id)
+)
 
 
 def attach(
     connection: Connection, turn: Turn, name: str, media_type: str, size: int, url: str
 ) -> str:
     """Note an attachment, and return its key."""
-    kind = "image" if media_type.startswith("image/") else "doc"
+    pictured = name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp"))
+    kind = "image" if pictured or media_type.startswith("image/") else "doc"
     same = (files.c.session == turn.session) & files.c.key.startswith(kind)
     last = func.max(func.cast(func.substr(files.c.key, len(kind) + 1), Integer))
     key = f"{kind}{(connection.scalar(select(last).where(same)) or 0) + 1}"
@@ -41,6 +53,20 @@ def attach(
     stored = StoredFile(**where, key=key, name=name, media_type=media_type, size=size, url=url)
     connection.execute(files.insert(), vars(stored))
     return key
+
+
+def attached(connection: Connection, session: str) -> list[StoredFile]:
+    """What people have attached since the last reset, oldest first."""
+    rows = connection.execute(_ATTACHED, {"session": session}).mappings()
+    return [StoredFile.model_construct(**row) for row in rows]
+
+
+def content(connection: Connection, file_id: str) -> bytes | None:
+    return connection.scalars(select(files.c.content).filter_by(id=file_id)).first()
+
+
+def keep(connection: Connection, file_id: str, content: bytes) -> None:
+    connection.execute(files.update().filter_by(id=file_id).values(content=content, url=""))
 
 
 def add_made(connection: Connection, turn: Turn, name: str, content: bytes) -> None:

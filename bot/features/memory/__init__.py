@@ -1,1 +1,1 @@
-"""Memory."""
+"""Facts that a person asks to have remembered across threads."""

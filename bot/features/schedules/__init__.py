@@ -1,1 +1,1 @@
-"""Schedules."""
+"""Tasks and reminders at set times."""

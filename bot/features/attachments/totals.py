@@ -1,0 +1,59 @@
+"""Telling a row of totals from the rows that it adds up."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from bot.features.attachments.columns import Row, amounts
+
+_WORD = re.compile(
+    r"\b(?:grand |sub[ -]?)?(?:totals?|sum|summe|gesamt\w*|zwischensumme|totaal|totale|totalt|"
+    r"suma|summa|razem|итого|合計|合计)\b:?",
+    re.IGNORECASE,
+)
+
+
+class _Sums(defaultdict[tuple[int, str], float]):
+    """By column and decimal mark, since the mark is not settled yet."""
+
+    def add(self, rows: Iterable[Row]) -> "_Sums":
+        for row in rows:
+            for column, cell in enumerate(row.cells):
+                for mark, amount in amounts(cell).items():
+                    self[column, mark] += amount
+        return self
+
+    def match(self, row: Row) -> bool:
+        claims = _Sums(float).add([row]).items()
+        return any(n and math.isclose(n, self[key], abs_tol=0.011) for key, n in claims)
+
+
+def without_totals(body: list[Row], notes: list[str]) -> list[Row]:
+    """A customer may be called Total, so the word alone is not enough."""
+    kept: list[Row] = []
+    group, start, added = _Sums(float), 0, 0  # The rows since the last total, summed as needed.
+    for index, row in enumerate(body):
+        named = any(isinstance(cell, str) and _WORD.search(cell) for cell in row.cells)
+        last = row is body[-1]
+        if len(body) == 1 or not (named or last):
+            kept.append(row)
+            continue
+        words = [str(cell) for cell in row.filled if not amounts(cell)]
+        sparse = len(row.filled) < len((kept or body)[-1].filled)
+        plain = len(words) == 1 and _WORD.fullmatch(words[0])
+        adds_up = False
+        if (sparse or len(words) == 1) if named else (sparse and not words):
+            group, added = group.add(kept[added:]), len(kept)
+            adds_up = bool(plain or len(kept) - start > 1) and group.match(row)
+            others = kept if last else body[1:] if index == 0 else []
+            adds_up = adds_up or (len(others) > 1 and _Sums(float).add(others).match(row))
+        if adds_up or (plain and (sparse or last)):
+            doubt = "" if adds_up else " It is not the sum of the other rows: say so."
+            notes.append(f"Left out {row}, as a total.{doubt}")
+            group, start, added = _Sums(float), len(kept), len(kept)
+            continue
+        if plain or (named and last):
+            notes.append(f"Kept {row}, which does not look like a total.")
+        kept.append(row)
+    return kept
