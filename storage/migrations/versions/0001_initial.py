@@ -41,6 +41,31 @@ def upgrade() -> None:
     )
     op.create_index("audit_latest", "audit", ["workspace", "at"], unique=False)
     op.create_table(
+        "document",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("source", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("stamp", sa.String(), nullable=False),
+        sa.Column("problem", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("source", "name"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "document_source",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("entry", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("read_at", sa.Float(), nullable=False),
+        sa.Column("problems", sa.JSON(), nullable=False),
+        sa.Column("embedded_with", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("workspace", "entry", "agent"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "file",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("turn", sa.String(), nullable=False),
@@ -64,8 +89,29 @@ def upgrade() -> None:
         sa.Column("turn", sa.String(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
-        info={"personal": True},
     )
+    op.create_table(
+        "memory",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("thread", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("memory_person", "memory", ["workspace", "person"], unique=False)
+    op.create_table(
+        "passage",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("document", sa.Integer(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("page", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_passage_document"), "passage", ["document"], unique=False)
     op.create_table(
         "rating",
         sa.Column("turn", sa.String(), nullable=False),
@@ -73,7 +119,45 @@ def upgrade() -> None:
         sa.Column("workspace", sa.String(), nullable=False),
         sa.Column("good", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("turn", "person"),
-        info={"personal": True},
+    )
+    op.create_table(
+        "schedule",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("platform", sa.String(), nullable=False),
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("thread", sa.String(), nullable=False),
+        sa.Column("audience", sa.String(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("agent", sa.String(), nullable=False),
+        sa.Column("task", sa.String(), nullable=False),
+        sa.Column("cron", sa.String(), nullable=False),
+        sa.Column("zone", sa.String(), nullable=False),
+        sa.Column("due", sa.Float(), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("schedule_due", "schedule", ["due"], unique=False)
+    op.create_table(
+        "secret",
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("host", sa.String(), nullable=False),
+        sa.Column("sent_as", sa.String(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("workspace", "name"),
+    )
+    op.create_table(
+        "server",
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("url", sa.String(), nullable=False),
+        sa.Column("secret", sa.String(), nullable=False),
+        sa.Column("tools", sa.JSON(), nullable=False),
+        sa.Column("waived", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("workspace", "name"),
     )
     op.create_table(
         "session",
@@ -98,6 +182,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("session_recent", "session", ["platform", "last_message_at"], unique=False)
+    op.create_index(
+        "session_web",
+        "session",
+        ["workspace", "channel", "last_message_at"],
+        unique=False,
+        sqlite_where=sa.text("platform = 'web'"),
+    )
     op.create_table(
         "setting",
         sa.Column("workspace", sa.String(), nullable=False),
@@ -106,7 +197,6 @@ def upgrade() -> None:
         sa.Column("person", sa.String(), nullable=False),
         sa.Column("value", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "name", "channel", "person"),
-        info={"personal": True},
     )
     op.create_table(
         "spend",
@@ -122,6 +212,36 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("workspace", "day", "person", "channel", "agent", "model"),
     )
     op.create_table(
+        "token",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("workspace", sa.String(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("vouched_by", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("hash", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.Float(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("hash"),
+    )
+    op.create_table(
+        "trace",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("turn", sa.String(), nullable=False),
+        sa.Column("after_steps", sa.Integer(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("seconds", sa.Float(), nullable=False),
+        sa.Column("input_tokens", sa.Integer(), nullable=False),
+        sa.Column("output_tokens", sa.Integer(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
+        sa.Column("request", sa.String(), nullable=False),
+        sa.Column("reply", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_trace_turn"), "trace", ["turn"], unique=False)
+    op.create_table(
         "turn",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("session", sa.String(), nullable=False),
@@ -130,6 +250,7 @@ def upgrade() -> None:
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("message_id", sa.String(), nullable=False),
         sa.Column("author", sa.String(), nullable=False),
+        sa.Column("asker", sa.JSON(), nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("transcript", sa.Text(), nullable=False),
         sa.Column("controls", sa.JSON(), nullable=False),
@@ -150,6 +271,7 @@ def upgrade() -> None:
         sa.Column("delivery_error", sa.String(), nullable=False),
         sa.Column("shared", sa.Boolean(), nullable=False),
         sa.Column("reviewed", sa.Boolean(), nullable=False),
+        sa.Column("meant_for", sa.String(), nullable=False),
         sa.Column("question", sa.String(), nullable=False),
         sa.Column("outcome", sa.String(), nullable=False),
         sa.Column("seconds", sa.Float(), nullable=False),
@@ -157,6 +279,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("platform", "channel", "message_id", name="turn_message"),
     )
+    op.create_index("turn_age", "turn", ["sent_at"], unique=False)
     op.create_index(
         "turn_agent", "turn", ["workspace", "agent", "sent_at", "outcome", "seconds"], unique=False
     )
@@ -165,17 +288,29 @@ def upgrade() -> None:
     op.create_index(
         "turn_pending",
         "turn",
-        ["session", "sent_at"],
+        ["session", "sent_at", "message_id"],
         unique=False,
         sqlite_where=sa.text("pending = 1"),
     )
     op.create_index(
-        "turn_waiting",
+        "turn_rerouted",
         "turn",
-        ["changed_at"],
+        ["workspace"],
         unique=False,
-        sqlite_where=sa.text("state = 'waiting'"),
+        sqlite_where=sa.text("meant_for != ''"),
     )
+    op.create_index(
+        "turn_waiting", "turn", ["session"], unique=False, sqlite_where=sa.text("state = 'waiting'")
+    )
+    op.create_table(
+        "upload",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("turn", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Float(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_upload_turn"), "upload", ["turn"], unique=False)
     op.create_table(
         "user_data",
         sa.Column("workspace", sa.String(), nullable=False),
@@ -183,5 +318,17 @@ def upgrade() -> None:
         sa.Column("agent", sa.String(), nullable=False),
         sa.Column("data", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "person", "agent"),
-        info={"personal": True},
+    )
+    op.execute(
+        "CREATE VIRTUAL TABLE passage_words USING fts5(page, text, content=passage, "
+        "content_rowid=id, tokenize='porter unicode61 remove_diacritics 2')"
+    )
+    op.execute(
+        "CREATE TRIGGER passage_added AFTER INSERT ON passage BEGIN INSERT INTO "
+        "passage_words (rowid, page, text) VALUES (new.id, new.page, new.text); END"
+    )
+    op.execute(
+        "CREATE TRIGGER passage_dropped AFTER DELETE ON passage BEGIN INSERT INTO "
+        "passage_words (passage_words, rowid, page, text) VALUES ('delete', old.id, "
+        "old.page, old.text); END"
     )
