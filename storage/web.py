@@ -5,7 +5,17 @@ import time
 from hashlib import sha256
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Index, String, exists, func, literal_column, select, text
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Index,
+    String,
+    exists,
+    func,
+    literal_column,
+    select,
+    text,
+)
 from sqlmodel import Field, SQLModel
 
 from storage.files import files
@@ -139,6 +149,13 @@ def add_trace(connection: Connection, trace: Trace, request: str, reply: str) ->
     row = {**vars(trace), "request": request, "reply": reply}
     newest = connection.execute(traces.insert().returning(traces.c.id), row).scalar_one()
     connection.execute(traces.delete().where(traces.c.id <= newest - KEPT_TRACES))
+
+
+def drop_traces_quoting(connection: Connection, of_turns: ColumnElement[bool]) -> None:
+    """A request holds its session's history, so it goes when any turn of that session does."""
+    touched, traced = select(turns.c.session).where(of_turns), turns.alias()
+    there = exists().where(traced.c.id == traces.c.turn, traced.c.session.in_(touched))
+    connection.execute(traces.delete().where(there))
 
 
 def traces_of(connection: Connection, turn_id: str) -> list[Trace]:

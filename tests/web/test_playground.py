@@ -41,7 +41,8 @@ async def test_a_turn_is_traced_run_again_and_erased(site, page, model, monkeypa
     for text in "One", "Two":
         await page(f"{session}/messages", {"text": text})
     assert len(site.sql("SELECT id FROM trace")) == 3
-    await page(session, method="DELETE")
+    # The later requests quote the first turn.
+    await page(f"{session}/commands", {"line": f"agent-admin delete {turn.rpartition('/')[2]}"})
     assert site.sql("SELECT id FROM trace") == []
 
 
