@@ -8,6 +8,7 @@ from agents.transcript import Transcript
 from storage.sessions import sessions
 from storage.tables import TABLES
 from storage.turns import of_message, turns
+from storage.web import drop_traces_quoting
 
 
 def erase_message(
@@ -63,6 +64,7 @@ def _drop_derived(
             connection.execute(
                 table.delete().where(table.c.turn.in_(select(turns.c.id).where(of_turns)))
             )
+    drop_traces_quoting(connection, of_turns)
     covering = (
         select(turns.c.session)
         .join(other := sessions.alias(), other.c.id == turns.c.session)
