@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import agents as core
@@ -22,17 +23,28 @@ BUNDLED = (Path(core.__file__).parent / "bundled", Path(__file__).parent / "bund
 WATCH_SECONDS = 2
 
 
+def host_funcs() -> dict[str, Func]:
+    return _harmless() | {func.name: func for feature in FEATURES for func in feature.funcs}
+
+
+def _harmless() -> dict[str, Func]:
+    return BUILTINS | {func.name: func for feature in FEATURES for func in feature.harmless}
+
+
+@cache
+def _bundled() -> dict[str, Agent]:
+    return {agent.name: agent for agent in load_paths(BUNDLED, host_funcs())[0]}
+
+
 class AgentFiles:
     def __init__(self, config: Config) -> None:
         self._paths = [config.path(path) for path in config.agents.paths]
         self._shared = config.agents.chat_funcs
-        self._harmless = BUILTINS | {f.name: f for each in FEATURES for f in each.harmless}
-        self.funcs = self._harmless | {f.name: f for each in FEATURES for f in each.funcs}
+        self.funcs = host_funcs()
         """The host's Funcs, which the operator's agents may list."""
         self.chat_funcs: dict[str, Func] = {}
         """Those that agents made in chat may list."""
-        bundled, _ = load_paths(BUNDLED if config.agents.bundled else [], self.funcs)
-        self.bundled = {agent.name: agent for agent in bundled}
+        self.bundled = _bundled() if config.agents.bundled else {}
         self.own: dict[str, Agent] = {}
         self.problems: list[Problem] = []
         self.revision = 0
@@ -73,7 +85,7 @@ class AgentFiles:
             for name, func in agent.funcs.items()
         }
         shared = [offered[name] for name in self._shared if name in offered]
-        self.chat_funcs = self._harmless | {func.name: func for func in shared}
+        self.chat_funcs = _harmless() | {func.name: func for func in shared}
         self.problems += (
             Problem(f"`agents.chat_funcs` names `{name}`, no Func.{did_you_mean(name, offered)}")
             for name in self._shared

@@ -1,7 +1,6 @@
 """The real service, set up in a folder and pointed at fakes."""
 
 import sqlite3
-from contextlib import closing
 
 import tomlkit
 
@@ -25,7 +24,7 @@ class Bot:
         self.env = {name: value for chat in chats for name, value in chat.env.items()}
         self.paced = False
         """Whether to keep to the platform's rates, which makes a test take real time."""
-        self.service = None
+        self.service = self._db = None
         (folder / "my-agents").mkdir(exist_ok=True)
 
     def add_file(self, name, source):
@@ -48,6 +47,8 @@ class Bot:
     async def stop(self):
         """With no time to drain: what is running is cut off where it stands."""
         service, self.service = self.service, None
+        if self._db:
+            self._db = self._db.close()
         if service:
             await service.close(drain_seconds=0)
 
@@ -75,8 +76,8 @@ class Bot:
         await until(lambda: not self.sql("SELECT 1 FROM turn WHERE pending"))
 
     def sql(self, query, *values):
-        with closing(sqlite3.connect(self.folder / "bot.db")) as db, db:
-            return db.execute(query, values).fetchall()
+        self._db = self._db or sqlite3.connect(self.folder / "bot.db", isolation_level=None)
+        return self._db.execute(query, values).fetchall()
 
     def prompt(self, index=-1):
         """All the text of a request to the model."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import signal
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
@@ -26,6 +25,7 @@ TOKEN = "THREADSHOT_AGENT_TOKEN"
 @with_config
 async def serve_agent(config: Config, file: Path, host: str, port: int) -> None:
     """Host an agent's Funcs for a bot that runs elsewhere."""
+    import asyncio
     from secrets import token_urlsafe
 
     from aiohttp import web

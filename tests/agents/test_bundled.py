@@ -6,18 +6,18 @@ from pathlib import Path
 import pytest
 
 from agents.authoring.loading import load_file
-from agents.builtins import BUILTINS
 from agents.context import Context
 from agents.loop import run
 from agents.models.scripted import ScriptedModel, call
 from agents.sandbox import try_funcs
+from bot.agent_files import host_funcs
 
 ROOT = Path(__file__).parents[2]
-FILES = sorted([*ROOT.glob("agents/bundled/[a-z]*.*"), *ROOT.glob("examples/[a-z]*.*")])
+FILES = sorted([*ROOT.glob("[ab]*/bundled/[a-z]*.*"), *ROOT.glob("examples/[a-z]*.*")])
 
 
 def load(name):
-    [agent] = load_file(next(file for file in FILES if file.stem == name), BUILTINS)
+    [agent] = load_file(next(file for file in FILES if file.stem == name), host_funcs())
     return agent
 
 
@@ -32,7 +32,7 @@ async def test_it_loads_without_a_warning(name):
 async def test_the_results_in_examples_are_true(name):
     agent = load(name)
     steps = [s for rounds in agent.examples + agent.tests for turn in rounds for s in turn.steps]
-    for step in (step for step in steps if step.func != "clock"):
+    for step in (step for step in steps if step.func not in ("clock", "find_agents", "ask_agent")):
         turn = await agent.ask("?", ScriptedModel(call(step.func, **step.args), "Done."))
         assert turn.steps[0].result == step.result
 

@@ -115,7 +115,9 @@ async def test_thirty_steps_fold_to_one_line(bot, chat, model):
     answer = await bot.ask("add them")
     assert chat.posts(answer.spot) == [answer]
     assert (answer.steps, answer.text) == ("30 steps · calculate ×30", "Done")
-    details = (await chat.click("alice", answer, "Details")).text
+    reply = await chat.click("alice", answer, "Details")
+    files = [content.decode() for seen in reply.messages for content in seen.files.values()]
+    details = "".join([reply.text, *files])
     assert all(f"Result: {n + 1000}" in details for n in range(30))
 
 

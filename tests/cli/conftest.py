@@ -66,6 +66,7 @@ async def shell(tmp_path, model, monkeypatch, request):
         if process.returncode is None:
             process.kill()
         await process.wait()
+    await shell.stop()
 
 
 @pytest.fixture
