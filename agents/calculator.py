@@ -25,7 +25,7 @@ class _Percent(Fraction):
 
 def _power(base: Number, exponent: Number) -> Number:
     whole = exponent == int(exponent)
-    if whole and isinstance(base, Fraction) and abs(exponent) * (_bits(base) - 1) <= _MAX_BITS:
+    if whole and isinstance(base, Fraction) and abs(int(exponent)) * (_bits(base) - 1) <= _MAX_BITS:
         return base ** int(exponent)
     result = math.pow(base, exponent)
     if base and not result:
@@ -42,7 +42,7 @@ def _sqrt(number: Number) -> Number:
 def _round(number: Number, places: Number = Fraction(0)) -> Number:
     """Halves go away from zero, as taught in school."""
     scale = _power(Fraction(10), _whole(places))
-    size = math.floor(abs(number) * scale + Fraction(1, 2)) / scale
+    size = math.floor(max(number, -number) * scale + Fraction(1, 2)) / scale
     return -size if number < 0 else size
 
 
@@ -70,7 +70,7 @@ _OF_SEVERAL: dict[str, Callable[..., Any]] = {
     "mean": lambda *numbers: sum(numbers) / len(numbers),
     "round": _round,
     "pow": _power,
-    "log": math.log,
+    "log": lambda *numbers: math.log(*numbers),
     "gcd": _on_integers(math.gcd),
     "lcm": _on_integers(lambda a, b, c=1, d=1: math.lcm(a, b, c, d)),
     "comb": _on_integers(math.comb, 5000),

@@ -67,7 +67,7 @@ def _may_follow(labels: list[str], label: str) -> bool:
 
 
 def _arguments(question: str, words: list[re.Match[str]], labels: list[str]) -> Json:
-    spans = defaultdict(list)
+    spans: defaultdict[str, list[int]] = defaultdict(list)
     for word, label in zip(words, labels, strict=True):
         if label != _OUTSIDE:
             spans[label[1:]] += word.span()

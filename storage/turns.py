@@ -127,7 +127,7 @@ def waiting_since(connection: Connection, platforms: Collection[str], before: fl
 
 def unfinished(connection: Connection, workspace: str, channel: str) -> list[Turn]:
     """The questions in a channel, and its threads, that are queued, running or waiting."""
-    here = TURN.where(workspace == _WORKSPACE, c.channel == channel, c.kind == "question")
+    here = TURN.where(_WORKSPACE.in_([workspace]), c.channel == channel, c.kind == "question")
     busy = here.where(_PENDING, c.state.in_(("queued", "running")))
     return load(connection, busy) + load(connection, here.where(_WAITING))
 

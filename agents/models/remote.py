@@ -72,6 +72,11 @@ class RemoteModel(Model):
         """The key of our part of an `extra`. Any other model would refuse what is under it."""
         return f"{self.name}@{self.endpoint.url.hostname}{self.path}"
 
+    @property
+    def reached(self) -> bool:
+        """Whether its server has answered yet."""
+        return self._server.reached
+
     def own(self, holder: Json) -> Json:
         fields: Json = (holder.get("extra") or {}).get(self.origin, {})
         return fields

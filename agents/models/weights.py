@@ -30,11 +30,11 @@ async def from_file(file: str) -> Path:
 
 
 async def from_repo(repo: str) -> Path:
-    path = _converted(repo)
+    path = converted_path(repo)
     return path if path.is_file() else await _fetch_apart(repo)
 
 
-def _converted(repo: str) -> Path:
+def converted_path(repo: str) -> Path:
     return user_cache_path("threadshot") / "models" / (re.sub(r"[^\w.-]", "--", repo) + ".gguf")
 
 
@@ -78,7 +78,7 @@ def _fetch(source: str) -> Path:
 
     from agents.models.convert import check, convert
 
-    target = _converted(source)
+    target = converted_path(source)
     target.parent.mkdir(parents=True, exist_ok=True)
     print(f"Preparing {source} in {target.parent}. This happens once.", file=sys.stderr)
     with FileLock(target.with_suffix(".lock")):

@@ -106,7 +106,7 @@ async def _try(model: Model, section: str) -> Finding:
 
 def _is_here(model: EmbeddedModel) -> bool:
     if not (file := model.settings.file):
-        return weights._converted(model.name).is_file()
+        return weights.converted_path(model.name).is_file()
     if Path(file).is_file() or not (on_hub := weights.HUB_FILE.fullmatch(file)):
         return True  # A wrong path shows when it is tried.
     from huggingface_hub import try_to_load_from_cache

@@ -86,6 +86,6 @@ async def _serve(service: Service, started: Started | None) -> None:
     except ThreadshotError as error:
         log.error("%s", error)
     log.info("Answering with %s", service.model.describe())
-    if isinstance(service.model, RemoteModel) and not service.model._server.reached:
+    if isinstance(service.model, RemoteModel) and not service.model.reached:
         log.warning("That model's server does not answer yet. `threadshot doctor` can say why.")
     await asyncio.Event().wait()
