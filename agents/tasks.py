@@ -15,7 +15,7 @@ from agents.models.base import Completion, Features, Json, Model, ModelError, Re
 from agents.text import did_you_mean
 from agents.typed import BadReply, RegexExtractModel, adapter_for, has_pattern, read_typed
 
-__all__ = ["Arguments", "BadReply", "RegexExtractModel", "TaskAgent", "read_typed"]
+__all__ = ["Arguments", "BadReply", "RegexExtractModel", "TaskAgent", "placeholders", "read_typed"]
 
 Arguments: TypeAlias = Mapping[str, Any] | None
 
@@ -77,7 +77,7 @@ class TaskAgent:
 
     def as_func(self, name: str = "", description: str = "") -> Func:
         """A Func that takes the placeholders. By default the class gives its name and docstring."""
-        system, user = _placeholders(self.system_prompt), _placeholders(self.user_prompt)
+        system, user = placeholders(self.system_prompt), placeholders(self.user_prompt)
         schema, check = typed_arguments(
             dict.fromkeys([*system, *user], (str, inspect.Parameter.empty))
         )
@@ -158,12 +158,13 @@ def _pattern_for(template: str) -> re.Pattern[str]:
     return _PLACEHOLDER_OR_DOUBLED if "{{" in template else _PLACEHOLDER
 
 
-def _placeholders(template: str) -> list[str]:
+def placeholders(template: str) -> list[str]:
+    """The name of each `{placeholder}`, in order, repeats included."""
     return [name for name in _pattern_for(template).findall(template) if name]
 
 
 def _filled(template: str, args: Mapping[str, Any], tags: set[str]) -> str:
-    names = _placeholders(template)
+    names = placeholders(template)
     for name in args:
         if name not in names:
             raise ThreadshotError(f"The prompt has no {{{name}}}.{did_you_mean(name, names)}")

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -18,10 +19,11 @@ from sqlalchemy import (
 )
 from sqlmodel import Field, SQLModel
 
+from agents.transcript import Transcript
 from storage.files import files
 from storage.sessions import sessions
 from storage.tables import PERSONAL, TABLES, Session, Turn, new_id
-from storage.turns import TURN, load, turns
+from storage.turns import TURN, add, load, turns
 
 LINK_SECONDS = 600
 BROWSER_SECONDS = 12 * 3_600
@@ -135,6 +137,14 @@ def add_upload(connection: Connection, content: bytes) -> str:
     return upload_id
 
 
+def attached_bytes(connection: Connection, workspace: str, person: str, since: float) -> int:
+    theirs = (turns.c.workspace == workspace, turns.c.author == person, turns.c.sent_at > since)
+    total = select(func.sum(files.c.size)).join(turns, turns.c.id == files.c.turn)
+    return (
+        connection.scalar(total.where(*theirs, turns.c.platform == "web", files.c.key != "")) or 0
+    )
+
+
 def settle_uploads(connection: Connection, ids: list[str], turn_id: str | None) -> None:
     """They now last as long as this turn does. With none, they go."""
     change = uploads.update().values(turn=turn_id) if turn_id else uploads.delete()
@@ -195,6 +205,32 @@ def latest_turns(connection: Connection, session: str, before: float, count: int
     shown = TURN.where(turns.c.session == session, turns.c.kind.not_in(("talk", "erased")))
     newest = shown.where(turns.c.sent_at < before).order_by(turns.c.sent_at.desc()).limit(count)
     return load(connection, newest)[::-1]
+
+
+def turn_under(connection: Connection, channel: str, prefix: str) -> Turn | None:
+    """The one whose message's id starts with `prefix`."""
+    here = (turns.c.platform == "web", turns.c.channel == channel)
+    found = TURN.where(*here, turns.c.message_id.between(prefix, f"{prefix}~"))
+    return next(iter(load(connection, found)), None)
+
+
+def set_talk(connection: Connection, session: Session, talk: Sequence[Transcript]) -> None:
+    """What came before the session: a model reads it, but nobody answers it."""
+    drop_talk(connection, session.id)
+    place = {name: getattr(session, name) for name in ("platform", "workspace", "channel")}
+    for ago, transcript in enumerate(reversed(talk), 1):
+        turn = Turn(
+            **place,
+            session=session.id,
+            message_id=new_id(),
+            author=session.asker,
+            kind="talk",
+            transcript=transcript,
+            sent_at=session.started_at - ago / 1_000,
+            state="done",
+            pending=False,
+        )
+        add(connection, turn)
 
 
 def drop_talk(connection: Connection, session: str) -> None:

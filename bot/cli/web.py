@@ -116,7 +116,7 @@ async def list_tokens(config: Config) -> None:
 @click.argument("which", metavar="ID")
 @with_config
 async def revoke(config: Config, which: str) -> None:
-    """End a token at once. Give its id, or the token itself."""
+    """End a token from its next request. Give its id, or the token itself."""
     from agents.errors import ThreadshotError
     from storage import web
 

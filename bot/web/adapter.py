@@ -46,6 +46,8 @@ class Web(Platform):
         self._stops: dict[str, str] = {}
         """That line, by the id of the draft's message."""
         self._changes: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self.sending: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        """By idempotency key, so that of two requests with one key the second sees the first."""
         self._vouched: dict[tuple[str, str], tuple[float, Person]] = {}
 
     async def start(self, listener: Listener) -> None:
@@ -94,9 +96,9 @@ class Web(Platform):
 
     async def person(self, workspace: str, person_id: str) -> Person:
         held = await self.service.db.read(web.valid_tokens, workspace=workspace, person=person_id)
-        if not held:
-            raise PlatformError("Their token has expired or been revoked.")
-        return await self.holder(held[0])
+        if token := next((each for each in held if each.kind != "link"), None):
+            return await self.holder(token)
+        return Person(person_id, "someone", stranger=True)  # Expired or revoked.
 
     async def holder(self, token: web.Token) -> Person:
         if not token.vouched_by:

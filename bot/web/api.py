@@ -131,11 +131,11 @@ async def send_a_message(
 ) -> Response:
     """Returns the turn once it is done or waits for approval. With `Accept: text/event-stream`,
     each event is the turn as it then stands. Hanging up does not stop it."""
-    await visit.session(name)
+    session = await visit.session(name)
     if not body.text.strip() and not body.files:
         raise HTTPException(422, "The message is empty. Give it `text` or `files`.")
     agent = await visit.agent_name(body.agent)
-    turn = await visit.say(name, body.text, agent, idempotency_key, body.files)
+    turn = await visit.say(session, body.text, agent, idempotency_key, body.files)
     return await _followed(visit, request, turn)
 
 

@@ -16,9 +16,8 @@ from bot.web.api import Key
 from bot.web.shapes import Name, Text
 from bot.web.streams import OR_EVENTS, events
 from bot.web.visit import Visit, Visitor
-from storage import turns, web
-from storage.database import Transaction
-from storage.tables import Session, Turn, new_id
+from storage import web
+from storage.tables import Turn, new_id
 
 router = APIRouter(prefix="/v1", tags=["OpenAI clients"])
 
@@ -74,8 +73,8 @@ async def complete_a_chat(visit: Visitor, body: ChatRequest, idempotency_key: Ke
         raise HTTPException(400, "The last message must be the user's, with some text.")
     agent, key = await visit.agent_name(body.model), idempotency_key or new_id()
     name = f"completion-{sha256(key.encode()).hexdigest()[:24]}"
-    await visit.service.db.write(_open, visit, name, earlier)
-    turn = await visit.say(name, last.text, agent, key)
+    session = await visit.service.db.write(visit.open, name)
+    turn = await visit.say(session, last.text, agent, key, earlier=_history(visit, earlier))
     if body.stream and not (turn.state == "done" and _fault(turn)):
         return events(_chunks(visit, name, turn, body))
     async for each in _states(visit, name, turn):
@@ -89,11 +88,7 @@ async def complete_a_chat(visit: Visitor, body: ChatRequest, idempotency_key: Ke
     return JSONResponse(_envelope(turn, "chat.completion", [choice]) | _usage(turn))
 
 
-def _open(tx: Transaction, visit: Visit, name: str, earlier: Sequence[ChatMessage]) -> None:
-    """The history goes in as talk, which a model reads but nobody answers or is charged for."""
-    session = visit.open(tx, name)
-    if turns.authors(tx, session.id):
-        return
+def _history(visit: Visit, earlier: Sequence[ChatMessage]) -> list[Transcript]:
     past: list[Transcript] = []
     for message in earlier:
         if not (text := visit.service.redact(message.text).strip()):
@@ -104,24 +99,7 @@ def _open(tx: Transaction, visit: Visit, name: str, earlier: Sequence[ChatMessag
             past[-1] = replace(past[-1], answer=text, outcome="answered")
         else:
             past.append(Transcript("…", answer=text, outcome="answered"))
-    for ago, transcript in enumerate(reversed(past), 1):
-        turns.add(tx, _talk(session, transcript, session.started_at - ago / 1_000))
-
-
-def _talk(session: Session, transcript: Transcript, sent_at: float) -> Turn:
-    return Turn(
-        session=session.id,
-        platform=session.platform,
-        workspace=session.workspace,
-        channel=session.channel,
-        message_id=new_id(),
-        author=session.asker,
-        kind="talk",
-        transcript=transcript,
-        sent_at=sent_at,
-        state="done",
-        pending=False,
-    )
+    return past
 
 
 async def _states(visit: Visit, name: str, turn: Turn) -> AsyncIterator[Turn]:
@@ -150,7 +128,8 @@ async def _chunks(visit: Visit, name: str, turn: Turn, body: ChatRequest) -> Asy
     sent, last = "", turn
     async for last in _states(visit, name, turn):
         draft = visit.platform.draft_of(last)
-        text = (draft.text if draft else last.transcript.answer).strip()
+        answer = last.transcript.answer if last.state == "done" else ""
+        text = (draft.text if draft else answer).strip()
         if text == sent or not text or (draft and sent.startswith(text)):
             yield ""
             continue

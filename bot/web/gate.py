@@ -1,5 +1,6 @@
-"""What every request must get past before its body is read: Host, Origin and a token."""
+"""What every request must get past before its body is parsed: Host, Origin, a token and size."""
 
+import json
 from pathlib import Path
 
 from fastapi import HTTPException, Request
@@ -16,6 +17,7 @@ STATIC = Path(__file__).parent / "static"
 PAGES = ("/", "/docs")
 OPEN = ("/signin", "/static/signin.js", "/static/style.css", "/static/icon.svg")
 """Signing in needs these, and they hold no data."""
+MOST_VALUES = 20_000
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
@@ -49,16 +51,19 @@ class Gate:
                 if scope["path"] in PAGES:
                     app = FileResponse(STATIC / "signin.html", 401)
                 app.headers["WWW-Authenticate"] = "Bearer"
-        await app(scope, receive, with_headers)
+        await app(scope, _bounded(receive) if request.method == "POST" else receive, with_headers)
 
     def _check_addresses(self, request: Request) -> None:
         """Another site may point its name at our address, or have a browser post to us."""
         server, host = self._platform.server, request.headers.get("host", "").lower()
         name = host.partition("]")[0][1:] if host.startswith("[") else host.partition(":")[0]
-        ours = ("localhost", "127.0.0.1", "::1", URL(server.url).hostname)
+        public = URL(server.url)
+        ours = ("localhost", "127.0.0.1", "::1", public.hostname)
         if name not in ours and (name != server.settings.address[0] or name in ("0.0.0.0", "::")):
             raise HTTPException(400, "That Host is not this server's. Name it in `[web] url`.")
-        if request.headers.get("origin") not in (None, server.url, f"http://{host}"):
+        # Where a name is served with TLS, a page under it without TLS is not ours.
+        scheme = public.scheme if host == public.netloc else "http"
+        if request.headers.get("origin") not in (None, server.url, f"{scheme}://{host}"):
             raise HTTPException(403, "Requests from other sites' pages are refused.")
 
     async def _admit(self, request: Request) -> Visit:
@@ -81,6 +86,29 @@ class Gate:
             await service.db.write(web.revoke, token.id)
             raise HTTPException(401, "You are no longer an admin of this workspace.")
         return Visit(platform, token, person)
+
+
+def _bounded(receive: Receive) -> Receive:
+    """Parsing costs by the value, not by the byte, and chat waits while it goes on."""
+    chunks: list[bytes] = []
+
+    async def checked() -> Message:
+        message = await receive()
+        chunks.append(message.get("body", b""))
+        if not message.get("more_body"):
+            body, chunks[:] = b"".join(chunks), []
+            if _values(body.decode(json.detect_encoding(body), "replace")) > MOST_VALUES:
+                raise HTTPException(413, f"That JSON holds over {MOST_VALUES:,} values. Send less.")
+        return message
+
+    return checked
+
+
+def _values(text: str) -> int:
+    """About how many a JSON text holds, going by the punctuation outside its strings."""
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    outside = "".join(unescaped.split('"', 4 * MOST_VALUES)[::2])
+    return sum(map(outside.count, ",[{"))
 
 
 def cookie_name(platform: Web) -> str:

@@ -36,4 +36,5 @@ class WebSettings(BaseModel):
     def _origin(cls, url: str) -> str:
         if url and not re.fullmatch(rf"https?://{_HOST}(:[0-9]+)?/?", url):
             raise ValueError('write an address with no path, as in "https://agents.example.com".')
-        return url.removesuffix("/")
+        # As a browser writes an Origin.
+        return url.removesuffix("/").removesuffix(":443" if url.startswith("https") else ":80")

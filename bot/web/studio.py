@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel
 
 from agents.agent import Agent
+from agents.authoring.checks import settle
 from agents.authoring.parts import to_markdown
 from agents.errors import AgentError, Problem
 from agents.testing import run_tests
@@ -105,6 +106,9 @@ async def read_usage(
 
 
 async def _read(visit: Visit, draft: Draft) -> Agent:
-    service = visit.service
+    service, workspace = visit.service, visit.token.workspace
     source = service.redact(draft.source)
-    return await service.registry.check(visit.token.workspace, source, draft.name)
+    agent = await service.registry.check(workspace, source, draft.name)
+    found = [p for each in service.features for p in await each.check(agent, workspace)]
+    agent.warnings += settle(found, "")
+    return agent

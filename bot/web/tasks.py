@@ -10,7 +10,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, create_model
 
 from agents.errors import ThreadshotError
-from agents.tasks import BadReply, RegexExtractModel, TaskAgent, _placeholders, read_typed
+from agents.tasks import BadReply, RegexExtractModel, TaskAgent, placeholders, read_typed
 from agents.voting import TEMPERATURE, vote
 from bot.web import studio
 from bot.web.shapes import Given, Text
@@ -19,15 +19,16 @@ from bot.web.visit import Admin
 router = APIRouter(prefix="/playground", tags=studio.router.tags)
 
 MATCH_SECONDS = 0.25
+PROMPT_CHARS = 100_000
 TYPES = {"str": str, "int": int, "float": float, "bool": bool, "list": list[str]}
 
 
 class Task(Given):
-    system_prompt: Text = ""
-    user_prompt: Text = Field(min_length=1)
+    system_prompt: Text = Field("", max_length=PROMPT_CHARS)
+    user_prompt: Text = Field(min_length=1, max_length=PROMPT_CHARS)
     pattern: Text = Field("", max_length=5_000, description="With named groups. Empty for text.")
     types: dict[Text, Literal["str", "int", "float", "bool", "list"]] = Field(default_factory=dict)
-    values: dict[Text, Text] = Field({}, description="For the placeholders")
+    values: dict[Text, Text] = Field({}, max_length=100, description="For the placeholders")
     samples: int = Field(1, ge=1, le=24, description="At most. A clear lead ends the vote early.")
 
 
@@ -56,11 +57,17 @@ class Watched(TaskAgent):
     def __init__(self, task: Task) -> None:
         self.system_prompt, self.user_prompt = task.system_prompt, task.user_prompt
         self.samples: list[Sample] = []
-        self._groups = _extractor(task.pattern, None) if task.pattern else None
+        self._reply_format = ""
+        self._groups: type[RegexExtractModel] | None = None
         if task.pattern:
-            self.result_type = _extractor(task.pattern, task.types)
-            with _briefly():  # Writing the prompt matches the pattern against it.
-                self._format()
+            with _briefly():  # Compiling can be slow too, and the prompt is matched against it.
+                compiled = _compiled(task.pattern)
+                self._groups = _extractor(compiled, None)
+                self.result_type = _extractor(compiled, task.types)
+                self._reply_format = super()._format()
+
+    def _format(self) -> str:
+        return self._reply_format
 
     def read(self, text: str) -> Any:
         self.samples.append(sample := Sample(reply=text))
@@ -78,10 +85,7 @@ class Watched(TaskAgent):
 @router.post("/tasks")
 async def try_a_typed_task(visit: Admin, task: Task) -> Tried:
     watched, context = Watched(task), await visit.context("")
-    system, user = (
-        {name: task.values[name] for name in _placeholders(prompt) if name in task.values}
-        for prompt in (task.system_prompt, task.user_prompt)
-    )
+    system, user = (_arguments(task, each) for each in (task.system_prompt, task.user_prompt))
     temperature = TEMPERATURE if task.samples > 1 else 0.1
     result = await vote(
         watched, system, user, context, samples=task.samples, temperature=temperature
@@ -94,8 +98,14 @@ async def try_a_typed_task(visit: Admin, task: Task) -> Tried:
     )
 
 
-def _extractor(pattern: str, types: Mapping[str, str] | None) -> type[RegexExtractModel]:
-    """A model with a field for each group. Without `types`, each is text and may be empty."""
+def _arguments(task: Task, prompt: str) -> dict[str, str]:
+    names = [name for name in placeholders(prompt) if name in task.values]
+    if len(prompt) + sum(len(task.values[name]) for name in names) > PROMPT_CHARS:
+        raise ThreadshotError(f"Filled in, a prompt may have {PROMPT_CHARS:,} characters at most.")
+    return {name: task.values[name] for name in names}
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
     try:
         compiled = re.compile(pattern, re.DOTALL)
     except (re.error, RecursionError, OverflowError) as error:
@@ -105,6 +115,13 @@ def _extractor(pattern: str, types: Mapping[str, str] | None) -> type[RegexExtra
     for group in compiled.groupindex:
         if group.startswith(("_", "model_")) or hasattr(RegexExtractModel, group):
             raise ThreadshotError(f"Rename the group `{group}`: pydantic keeps that name.")
+    return compiled
+
+
+def _extractor(
+    compiled: re.Pattern[str], types: Mapping[str, str] | None
+) -> type[RegexExtractModel]:
+    """A model with a field for each group. Without `types`, each is text and may be empty."""
     fields: dict[str, Any] = {
         group: (str, "") if types is None else (TYPES[types.get(group, "str")], ...)
         for group in compiled.groupindex

@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, HTTPException
@@ -14,6 +15,7 @@ from fastapi import Request as HttpRequest
 
 from agents.agent import Agent
 from agents.text import did_you_mean
+from agents.transcript import Transcript
 from bot import ui
 from bot.choosing import AUTO
 from bot.context import ChatContext, Colleagues
@@ -31,6 +33,8 @@ from storage.tables import Session, Turn, new_id
 
 if TYPE_CHECKING:
     from bot.service import Service
+
+DAY_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -84,26 +88,45 @@ class Visit:
         return turn
 
     async def say(
-        self, session: str, text: str, agent: str, key: str, uploads: Sequence[shapes.Upload] = ()
+        self,
+        session: Session,
+        text: str,
+        agent: str,
+        key: str,
+        uploads: Sequence[shapes.Upload] = (),
+        earlier: Sequence[Transcript] = (),
     ) -> Turn:
-        """Send a message. A key that was used in this session before gives that message's turn."""
-        service, place = self.service, self.place(session)
+        """Send a message, with `earlier` as its history. A key that this session has seen gives
+        that message's turn, which is tried again if it was refused or failed."""
+        service, place, key = self.service, self.place(session.thread), key or new_id()
         source = PAGE if self.token.kind == "browser" else "api"
-        message_id = "/".join((source, place.workspace, session, key or new_id()))
-        attached = await self._store(uploads)
-        message = Message(
-            place, message_id, self.person, text, time.time(), True, attachments=attached
-        )
-        turn = await service.inbox.receive(message, agent=agent, literal=True)
-        await self._settle(attached, turn)
-        if turn:
-            return turn
-        known = await service.db.read(turns.of_message, WEB, place.channel, message_id)
-        if known is None:
+        slot = f"{source}/{_digest(repr((session.id, key)))}/"
+        sent = [(each.name, _digest(each.content)) for each in uploads]
+        message_id = slot + _digest(repr((key, text, agent, sent, earlier)))
+        async with self.platform.sending.setdefault(slot, asyncio.Lock()):
+            known = await service.db.read(web.turn_under, place.channel, slot)
+            if known and known.message_id != message_id:
+                raise HTTPException(409, "That Idempotency-Key was used for another message.")
+            if known and known.kind == "erased":
+                raise HTTPException(410, "The message with that Idempotency-Key has been erased.")
+            if known and not known.retryable:
+                return known
+            if earlier:
+                await service.db.write(web.set_talk, session, earlier)
+            if known:
+                await self.run(place.thread, f"agent retry {known.id}")
+                return await self.turn(place.thread, known.id)
+            await self._check_room(sum(len(each.content) for each in uploads))
+            attached = await self._store(uploads)
+            message = Message(
+                place, message_id, self.person, text, time.time(), True, attachments=attached
+            )
+            turn = await service.inbox.receive(message, agent=agent, literal=True)
+            await self._settle(attached, turn)
+        if turn is None:
+            await service.db.write(web.drop_talk, session.id)
             raise HTTPException(403, "An admin has turned me off here.")
-        if _words(known.transcript.question) != _words(service.redact(text)):
-            raise HTTPException(409, "That Idempotency-Key was used for another message.")
-        return known
+        return turn
 
     async def replies(
         self,
@@ -156,6 +179,13 @@ class Visit:
             posts=await asyncio.to_thread(list, map(shapes.Post.of, posts)),
         )
 
+    async def _check_room(self, size: int) -> None:
+        """Files are stored before any other limit is applied, so they have one of their own."""
+        lately = self.token.workspace, self.person.id, time.time() - 86_400
+        if size and size + await self.service.db.read(web.attached_bytes, *lately) > DAY_BYTES:
+            limit = f"You can attach {DAY_BYTES / 1e6:g} MB in 24 hours."
+            raise HTTPException(429, f"{limit} Erase a session, or try again later.")
+
     async def _store(self, uploads: Sequence[shapes.Upload]) -> tuple[Attachment, ...]:
         ids = [await self.service.db.write(web.add_upload, each.content) for each in uploads]
         return tuple(
@@ -168,9 +198,8 @@ class Visit:
             await self.service.db.write(web.settle_uploads, ids, turn.id if turn else None)
 
 
-def _words(question: str) -> str:
-    """Without the labels that stand for its attachments."""
-    return f"\n{question.strip()}".partition("\n[#")[0].strip()
+def _digest(data: str | bytes) -> str:
+    return sha256(data if isinstance(data, bytes) else data.encode()).hexdigest()[:32]
 
 
 async def _visit(request: HttpRequest) -> Visit:

@@ -5,6 +5,8 @@ import re
 from base64 import b64encode
 from pathlib import Path
 
+import pytest
+
 from agents.models.scripted import call
 from bot.web.shapes import html
 from tests.fakes.chat import until
@@ -13,6 +15,7 @@ from tests.fakes.model import Line
 DOC = Path(__file__).parents[2] / "docs" / "api.md"
 
 
+@pytest.mark.further
 async def test_the_curl_lines_of_the_docs(site, api, model):
     model.script("Hi.", call("calculate", expression="1234 * 5678"), "7006652", "3503326")
     blocks = re.findall(r"^```bash\n(.*?)^```", DOC.read_text(), re.DOTALL | re.MULTILINE)
@@ -65,6 +68,25 @@ async def test_a_key_gives_the_same_turn_even_across_a_restart(site, api, model)
     assert (await api.send(path, {"text": "Hi there"}, headers=key)).status == 409
     other = await api(f"{await api.session()}/messages", {"text": "Hi"}, headers=key)
     assert other["id"] != first["id"]
+
+
+async def test_a_key_is_for_one_message_with_its_agent_and_files(site, api, model):
+    session, key = await api.session(), {"Idempotency-Key": "k"}
+    path, file = f"{session}/messages", {"name": "a.txt", "content": "YQ=="}
+    body = {"text": "Hi\n[#1]", "files": [file]}
+    first, second = await asyncio.gather(*(api(path, body, headers=key) for _ in "12"))
+    assert (first["id"], len(model.requests)) == (second["id"], 1)
+    for other in {"text": "Hi\n[#2]"}, {"agent": "dice"}, {"files": [file | {"content": "Yg=="}]}:
+        assert (await api.send(path, body | other, headers=key)).status == 409
+    await api(session, method="DELETE")
+    assert (await api.send(path, body, headers=key)).status == 410
+
+
+async def test_a_days_files_are_limited_for_each_person(site, api, monkeypatch):
+    monkeypatch.setattr("bot.web.visit.DAY_BYTES", 5)
+    bob, body = await site.client(person="bob"), {"files": [{"name": "a.txt", "content": "YWJj"}]}
+    sent = [await each.send(f"{await each.session()}/messages", body) for each in (api, api, bob)]
+    assert [each.status for each in sent] == [200, 429, 200]
 
 
 async def test_sessions_are_paged_reopened_and_erased_with_their_files(site, api):

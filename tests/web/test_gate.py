@@ -1,5 +1,10 @@
+import asyncio
+import json
 import re
+import socket
+from types import SimpleNamespace
 
+from tests.fakes.model import Line
 from tests.web.site import Client
 
 
@@ -26,6 +31,42 @@ async def test_every_request_needs_a_token_our_host_and_our_origin(site, api):
     assert (await api.send("/playground/check", {"source": "x" * 4_000_001})).status == 413
     as_a_form = await api.send("/api/sessions", method="POST", data={"agent": "dice"})
     assert "Content-Type: application/json" in as_a_form.body["error"]["message"]
+
+
+async def test_a_body_of_very_many_values_is_refused_unparsed(api):
+    async def check(body, encoding="utf-8"):
+        data, kind = json.dumps(body, ensure_ascii=False), {"Content-Type": "application/json"}
+        options = {"method": "POST", "data": data.encode(encoding), "headers": kind}
+        return (await api.send("/playground/check", **options)).status
+
+    assert await check({"source": '\\", [{' * 30_000}) == 200
+    for many in [0] * 30_000, ["a"] * 60_000, dict.fromkeys(range(30_000)):
+        assert await check({"name": "\\", "source": many}) == 413
+    assert await check({"name": "Ģ", "source": [0] * 30_000}, "utf-16") == 413
+
+
+async def test_behind_tls_only_the_secure_origin_is_ours(unstarted):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        listen = f"127.0.0.1:{free.getsockname()[1]}"
+    unstarted.settings["web"] = {"listen": listen, "url": "https://Agents.example:443/"}
+    await unstarted.start()
+    api = Client(SimpleNamespace(url=f"http://{listen}"), await unstarted.token())
+    for scheme, status in ("https", 200), ("http", 403):
+        headers = {"Host": "agents.example", "Origin": f"{scheme}://agents.example"}
+        assert (await api.send("/api/me", headers=headers)).status == status
+
+
+async def test_what_a_revoked_token_left_waiting_does_not_run(site, api, model, monkeypatch):
+    monkeypatch.setattr("bot.runner.RIGHTS_SECONDS", 0)
+    model.script(slow := Line("First.", gate=asyncio.Event()))
+    path = f"{await api.session()}/messages"
+    for text in "One", "Two":
+        async with api.open(path, {"text": text}, headers={"Accept": "text/event-stream"}):
+            await slow.started.wait()
+    site.sql("DELETE FROM token")
+    slow.gate.set()
+    await site.idle()
+    assert site.sql("SELECT outcome FROM turn ORDER BY sent_at") == [("answered",), ("stopped",)]
 
 
 async def test_a_link_works_once_and_not_late(site):

@@ -78,6 +78,22 @@ async def test_a_failure_after_a_call_is_an_error_that_is_not_retried(site, clie
             pass
 
 
+async def test_a_key_answers_once_and_only_its_own_request(site, api, model):
+    async def send(port, agent="dice"):
+        messages = [{"role": "user", "content": f"I am in {port}"}, *HELLO]
+        body, key = {"model": agent, "messages": messages}, {"Idempotency-Key": "k"}
+        return await api.send("/v1/chat/completions", body, headers=key)
+
+    model.script(Line(status=401), "Hello, Oban.")
+    assert (await send("Oban")).status == 502
+    assert [(await send(*other)).status for other in (["Mull"], ["Oban", "auto"])] == [409, 409]
+    first, second = await send("Oban"), await send("Oban")
+    assert first.body["choices"][0]["message"]["content"] == "Hello, Oban."
+    assert (second.body, len(model.requests)) == (first.body, 2)
+    assert "I am in Oban" in site.prompt() and "Mull" not in site.prompt()
+    await until(lambda: site.sql("SELECT question FROM turn") == [("Hello",)])
+
+
 @pytest.mark.parametrize("limit", [{"user_turns_per_minute": 1}, {"user_tokens_per_day": 5_000}])
 async def test_limits_hold_for_each_token(unstarted, model, limit):
     unstarted.settings["limits"] = limit

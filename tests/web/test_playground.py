@@ -46,6 +46,12 @@ async def test_a_turn_is_traced_run_again_and_erased(site, page, model, monkeypa
     assert site.sql("SELECT id FROM trace") == []
 
 
+async def test_the_editor_marks_what_saving_would_refuse(page):
+    source = "---\nname: ferry\ndocuments: [handbook/]\n---\nI help passengers."
+    [problem] = (await page("/playground/check", {"source": source}))["problems"]
+    assert ("handbook/" in problem["message"], problem["warning"]) == (True, False)
+
+
 async def test_a_task_shows_groups_values_and_votes(page, model):
     model.script("Count: 7", "Count: many", "Count: 07", "Count: 7")
     tried = await page("/playground/tasks", TASK | {"samples": 9})
@@ -60,10 +66,13 @@ async def test_a_task_shows_groups_values_and_votes(page, model):
         "(?P<_x>.)": "Rename",
         "(?P<model_config>.)": "Rename",
         "(?P<x>(a+)+$)": "too long",
+        "(?i)(?P<x>.)" + "[\x01-\uffff]" * 900: "too long",
     }
     for pattern, fault in faults.items():
         refused = await page.send("/playground/tasks", TASK | {"pattern": pattern})
         assert fault in refused.body["error"]["message"]
+    blown_up = TASK | {"user_prompt": "{what}" * 1_000, "values": {"what": "x" * 1_000}}
+    assert "Filled in" in (await page.send("/playground/tasks", blown_up)).body["error"]["message"]
 
     await page(f"{await page.session()}/commands", {"line": "agent-admin pause"})
     assert (await page.send("/playground/tasks", TASK)).status == 403
