@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import DDL, JSON, ColumnElement, Connection, UniqueConstraint, event, select
+from sqlalchemy import DDL, JSON, ColumnElement, Connection, UniqueConstraint, event, func, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Field, SQLModel
 
@@ -12,6 +12,7 @@ from storage.tables import TABLES
 
 SOURCE_SHIFT = 32
 """A passage's id starts with its source's, so that FTS5 can keep to some sources without a join."""
+MERGED_PAGES = 200
 
 
 class Source(SQLModel):
@@ -151,6 +152,14 @@ def add_passages(
 def drop_passages(connection: Connection, source_id: int, ids: Sequence[int]) -> None:
     connection.execute(passages.delete().where(passages.c.id.in_(ids)))
     _revise(connection, source_id)
+
+
+def merge_words(connection: Connection, first: bool) -> bool:
+    """FTS5 keeps dropped words until its parts are merged. Does a little, and says if it did."""
+    before = connection.scalar(select(func.total_changes()))
+    merge = "INSERT INTO passage_words (passage_words, rank) VALUES ('merge', ?)"
+    connection.exec_driver_sql(merge, (-MERGED_PAGES if first else MERGED_PAGES,))
+    return bool(connection.scalar(select(func.total_changes() - before)) > 1)
 
 
 def unembedded(connection: Connection, source_id: int, model: str) -> list[int]:

@@ -1,5 +1,6 @@
 """Storing secrets, connecting MCP servers and remote agents, and waiving approvals."""
 
+import asyncio
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -194,8 +195,10 @@ async def _read_again(call: Call, server: Server, *, new: bool = False, page: st
         state = (await call.service.registry.states(server.workspace)).get(server.name)
         # A new server must not replace an agent of the same name that is in use.
         after = state.head if state and (not new or state.status == "removed") else 0
+        earlier = await call.source(server.name, after) if after and not new else ""
         try:
-            draft = await call.save_draft(handshake.source(server.name), after=after)
+            source = await asyncio.to_thread(handshake.source, server.name, earlier)
+            draft = await call.save_draft(source, after=after, name=server.name if earlier else "")
         except ThreadshotError:
             if new:
                 await call.service.db.write(systems.drop_server, server.workspace, server.name)

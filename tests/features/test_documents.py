@@ -17,8 +17,10 @@ from bot.terminal.conversation import Conversation, local_service
 from tests.fakes.chat import until
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.embeddings import FakeEmbeddings
+from tests.fakes.slack import FakeSlack
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+further = pytest.mark.further
 one_platform = pytest.mark.parametrize("chat", [FakeDiscord], indirect=True)
 
 
@@ -122,10 +124,11 @@ async def test_the_handbook_example_cites(unstarted, handbook, model):
     assert "€45 a day" in answer.text
     assert "handbook/expenses.md, Expenses › Travel" in answer.text
     assert "say that the documents do not tell" in unstarted.prompt()
-    assert unstarted.sql("SELECT holds_outside FROM session WHERE holds_private") == [(0,)]
+    assert unstarted.sql("SELECT holds_outside FROM session WHERE holds_private") == [(1,)]
 
 
 @one_platform
+@further
 async def test_only_what_changed_is_redone(unstarted, handbook, embeddings):
     bot = unstarted
     for name in ".env.txt", "keys.json", "../outside.txt":
@@ -152,6 +155,7 @@ async def test_only_what_changed_is_redone(unstarted, handbook, embeddings):
 
 
 @one_platform
+@further
 async def test_keywords_answer_when_the_embedder_fails(unstarted, handbook, embeddings):
     embeddings.replies += [web.Response(status=400) for _ in range(9)]
     await unstarted.start()
@@ -163,6 +167,7 @@ async def test_keywords_answer_when_the_embedder_fails(unstarted, handbook, embe
 
 
 @one_platform
+@further
 async def test_the_terminal_waits_for_the_index_and_sees_edits(unstarted, handbook, model):
     for fact in "Zebras are welcome", "Zebras are banned":
         (handbook / "pets.txt").write_text(fact)
@@ -172,6 +177,9 @@ async def test_the_terminal_waits_for_the_index_and_sees_edits(unstarted, handbo
         assert turn.transcript.steps[0].result.startswith(f"[handbook/pets.txt]\n{fact}")
 
 
+@pytest.mark.parametrize(
+    "chat", [FakeDiscord, pytest.param(FakeSlack, marks=further)], indirect=True
+)
 async def test_uploads_are_searched_in_their_own_workspace_until_removed(
     unstarted, embeddings, chat, model
 ):
@@ -190,6 +198,7 @@ async def test_uploads_are_searched_in_their_own_workspace_until_removed(
     removed = await chat.click("admin", reply, "Remove an upload", str(number))
     assert "no documents" in removed.text
     assert bot.sql("SELECT * FROM passage_words('dogs')") == []
+    assert "sail" not in str(bot.sql("SELECT * FROM passage_words_data"))
     await bot.ask("dogs")
     assert "tools" not in model.requests[-1]
 
@@ -211,6 +220,7 @@ async def test_a_stored_agent_may_not_name_a_local_path(unstarted, handbook, cha
 
 
 @one_platform
+@further
 async def test_a_site_is_followed_and_outlives_an_outage(unstarted, site, monkeypatch):
     monkeypatch.setattr("bot.features.documents.feature.PATIENCE_SECONDS", 0)
     bot = unstarted
@@ -243,6 +253,7 @@ async def test_a_site_is_followed_and_outlives_an_outage(unstarted, site, monkey
 
 
 @one_platform
+@further
 async def test_a_login_is_reported_and_a_secret_opens_it_for_one_workspace(unstarted, site):
     bot = unstarted
     give(bot, f"{site.url}/docs/fares secret=wiki")

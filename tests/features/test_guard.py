@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from bot.features.browsing.guard import RequestError, admit, request, web_address
+from bot.features.browsing.guard import RequestError, Response, admit, request, web_address
 from bot.features.browsing.settings import NetworkSettings
 from bot.features.systems.secrets import Secret, SecretError
 from tests.fakes.site import TOKEN, Site, echo, no_names, redirect
@@ -137,6 +137,12 @@ async def test_a_redirect_cannot_pass_on_a_secret_that_it_echoes(site):
         secret = Secret("tracker", site.host, TOKEN, "?key")
         reply = await request(site.network.allowing(other.url), "GET", site.url, secret=secret)
         assert "s3cr3t" not in f"{other.visits} {reply}"
+
+
+@pytest.mark.parametrize("charset", ["PunyCode", "idna", "zip", "nonsense", "a\0"])
+def test_an_encoding_that_is_not_for_pages_is_refused(charset):
+    with pytest.raises(RequestError, match="unknown encoding"):
+        Response(200, "", "text/plain", b"abc-def", charset, {}).text  # noqa: B018
 
 
 def test_a_secret_needs_https_on_the_open_web():

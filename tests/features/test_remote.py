@@ -10,6 +10,8 @@ import pytest
 from aiohttp import web
 
 from agents import call
+from agents.authoring.markdown import read_agent
+from bot.features.systems.remote import Handshake
 from tests.fakes.chat import until
 from tests.fakes.site import TOKEN, Site, decide, fill, last_result, on_slack, store_secret
 
@@ -107,3 +109,13 @@ async def test_a_fixie_agent_is_read_from_its_yaml_and_called(unstarted, chat, m
         model.script(call("toss", input="1"), "No luck.")
         await bot.ask("toss")
         assert (last_result(model), "pennies" in bot.prompt()) == ("Error: Sorry.", True)
+
+
+def test_reading_it_again_keeps_what_editors_added():
+    toss, spin = (f"Q: Go\nAsk Func[{n}]: 1\nFunc[{n}] says: 2\nA: 2" for n in ("toss", "spin"))
+    first = Handshake(base_prompt="I toss.", few_shots=[toss]).source("coin")
+    edited = first.replace("remote:", "approval:\n  toss: editor\nremote:") + f"## Tests\n{toss}"
+    source = Handshake(base_prompt="I spin.", few_shots=[toss, spin]).source("coin", edited)
+    agent = read_agent(source, funcs={})
+    assert {name: f.approval for name, f in agent.funcs.items()} == {"toss": "editor", "spin": None}
+    assert (agent.instructions, len(agent.examples), len(agent.tests)) == ("I spin.", 2, 1)

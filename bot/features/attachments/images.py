@@ -1,6 +1,5 @@
 """Showing an image to a model, in a request of its own, so that later ones do not pay for it."""
 
-import asyncio
 import re
 from base64 import b64encode
 from io import BytesIO
@@ -12,6 +11,7 @@ from agents.models.embedded import EmbeddedModel
 from agents.replies import model_for
 from bot.context import ChatContext
 from bot.features.attachments.fetching import find, opened
+from bot.features.heavy import in_thread
 
 LONGEST_SIDE = 1_568
 MOST_PIXELS = 50_000_000
@@ -34,7 +34,8 @@ async def view_image(file: str, question: str, context: ChatContext) -> str:
     found, model = await find(file, context), model_for(context.agent, context)
     if isinstance(model, EmbeddedModel):
         raise FuncError(BLIND)
-    picture = await asyncio.to_thread(_as_jpeg, found.name, await opened(found, context))
+    content = await opened(found, context)
+    picture = await in_thread(lambda: _as_jpeg(found.name, content))
     url = f"data:image/jpeg;base64,{b64encode(picture).decode()}"
     parts = [{"type": "text", "text": question}, {"type": "image_url", "image_url": {"url": url}}]
     messages: list[Json] = [

@@ -1,7 +1,6 @@
 """Running a model's Python over an attached table, in the sandbox."""
 
 import ast
-import asyncio
 import json
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -16,6 +15,7 @@ from bot.features.attachments.fetching import find, opened
 from bot.features.attachments.layout import csv_rows, rows_of
 from bot.features.attachments.tables import Table, read_table
 from bot.features.documents.converting import CELLS, convert, kind_of
+from bot.features.heavy import in_thread
 from storage.files import StoredFile
 
 SHOWN_ROWS = 10
@@ -46,7 +46,7 @@ async def query_table(
 expression. Without code: its columns and totals."""
     found = await find(file, context)
     rows, remarks = await _sheet(found, await opened(found, context), sheet)
-    table = await asyncio.to_thread(read_table, rows, decimal or "", first or "")
+    table = await in_thread(lambda: read_table(rows, decimal or "", first or ""))
     remarks += table.notes[:SHOWN_NOTES]
     if len(table.notes) > SHOWN_NOTES:
         remarks.append(f"And {plural(len(table.notes) - SHOWN_NOTES, 'further note')}.")
@@ -68,13 +68,13 @@ def describe(table: Table) -> str:
 
 async def _sheet(file: StoredFile, content: bytes, name: str) -> tuple[list[Row], list[str]]:
     if kind_of(file.name) != "sheets":
-        return await asyncio.to_thread(csv_rows, content), []
+        return await in_thread(lambda: csv_rows(content)), []
     book = {s.page: s.text for s in await convert(file.name, content, CELLS)}
     names = [each for each, cells in book.items() if cells != "[]"] or list(book)
     chosen = next((each for each in names if name.casefold() in ("", each.casefold())), None)
     if chosen is None:
         raise FuncError(f"there is no sheet `{name}`. There are: {', '.join(names)}.")
-    rows = await asyncio.to_thread(lambda: rows_of(json.loads(book[chosen])))
+    rows = await in_thread(lambda: rows_of(json.loads(book[chosen])))
     return rows, [f"This is the sheet `{chosen}`, of: {', '.join(names)}."] if names[1:] else []
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
-from contextlib import aclosing
 from typing import TYPE_CHECKING, cast
 
 from agents.context import Context
 from agents.errors import FuncError
 from agents.funcs import Func
 from bot.features.base import Feature
-from bot.features.browsing.leaks import clear_to_send, reading
+from bot.features.browsing.leaks import clear_to_send, landed, reading
 from bot.features.browsing.pages import HTML
 from bot.features.browsing.settings import host_of
 from bot.features.documents import converting
@@ -18,10 +16,8 @@ from bot.features.documents import converting
 if TYPE_CHECKING:
     from bot.context import ChatContext
     from bot.features.browsing.guard import Response
-    from bot.service import Service
 
 PART_CHARS = 8_000
-PAGES_AT_ONCE = 4
 
 
 async def fetch(url: str, context: Context, part: int = 1) -> str:
@@ -35,9 +31,8 @@ async def fetch(url: str, context: Context, part: int = 1) -> str:
     roam = await clear_to_send(chat, configured=internal)
     async with reading(chat, private=internal):
         reply = await request(network, "GET", address, roam=roam)
-        if not internal and host_of(reply.url) in network.allow_hosts:
-            await chat.took_in("private")
-        text = await _text_of(reply, chat.service)
+        await landed(chat, reply.url)
+        text = await _text_of(reply)
     size = min(PART_CHARS, context.limits.result_chars // 2 or PART_CHARS)
     parts = [text[start : start + size] for start in range(0, len(text), size)]
     if not parts:
@@ -48,11 +43,21 @@ async def fetch(url: str, context: Context, part: int = 1) -> str:
     return f"Source: {reply.url}{which}\n\n{parts[part - 1]}"
 
 
-async def _text_of(reply: Response, service: Service) -> str:
+async def markdown_of(page: Response) -> str:
+    sections = await converting.sections_of(
+        page.url, page.body, converting.WHOLE_PAGE, page.charset
+    )
+    return "".join(
+        f"# {each.page}\n\n{each.text}" if each.page and each.text[:2] != "# " else each.text
+        for each in sections
+    )
+
+
+async def _text_of(reply: Response) -> str:
     if not reply.ok:
         raise FuncError(f"{host_of(reply.url)} answered with status {reply.status}.")
     if reply.media_type in HTML:
-        return await service.feature(Browsing).markdown_of(reply)
+        return await markdown_of(reply)
     if reply.media_type.startswith("text/") or reply.media_type.endswith(("json", "xml")):
         return reply.text.strip()
     raise FuncError(f"that is a file ({reply.media_type}), not a page. It can be attached instead.")
@@ -75,16 +80,3 @@ async def search(query: str, context: Context) -> str:
 
 class Browsing(Feature):
     funcs = (Func.of(fetch, repeatable=True), Func.of(search, repeatable=True))
-
-    def __init__(self, service: Service) -> None:
-        super().__init__(service)
-        self._readers = asyncio.Semaphore(PAGES_AT_ONCE)
-
-    async def markdown_of(self, page: Response) -> str:
-        """Read in a child process, which ends when the call's time does."""
-        async with self._readers, aclosing(converting.Converter()) as converter:
-            read = await converter.convert(page.url, page.body, converting.WHOLE_PAGE, page.charset)
-        return "".join(
-            f"# {each.page}\n\n{each.text}" if each.page and each.text[:2] != "# " else each.text
-            for each in read.sections
-        )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import codecs
 import socket
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
@@ -54,10 +56,11 @@ class Response:
 
     @property
     def text(self) -> str:
-        try:
-            return self.body.decode(self.charset or "utf-8-sig", "replace")
-        except LookupError:
-            raise RequestError(f"The reply is in the unknown encoding {self.charset}.") from None
+        with suppress(LookupError, ValueError):
+            encoding = codecs.lookup(self.charset or "utf-8-sig").name
+            if encoding != "punycode":  # It is for host names, and takes hours over a page.
+                return self.body.decode(encoding, "replace")
+        raise RequestError(f"The reply is in the unknown encoding {self.charset}.")
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from agents.errors import ThreadshotError
 from agents.text import one_line, storable
+from bot.features.heavy import slot
 
 MAX_BYTES = 50_000_000
 MAX_CHARS = 20_000_000
@@ -67,10 +68,17 @@ def kind_of(name: str, media_type: str = "") -> str:
 
 async def convert(name: str, content: bytes, media_type: str = "") -> list[Section]:
     """The sections that hold text. Raises `Unreadable` if there are none."""
-    async with aclosing(Converter()) as converter:
-        if sections := (await converter.convert(name, content, media_type)).sections:
-            return sections
+    if sections := await sections_of(name, content, media_type):
+        return sections
     raise Unreadable(name, NO_TEXT)
+
+
+async def sections_of(
+    name: str, content: bytes, media_type: str, charset: str | None = None
+) -> list[Section]:
+    """Read in a child of its own, which ends when its caller does."""
+    async with slot(), aclosing(Converter()) as converter:
+        return (await converter.convert(name, content, media_type, charset)).sections
 
 
 class Converter:

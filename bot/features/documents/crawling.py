@@ -1,5 +1,6 @@
 """Reading an address or, with a trailing `*`, every page under it."""
 
+import asyncio
 import html
 import mimetypes
 import re
@@ -101,7 +102,7 @@ class Crawl:
             if page.asks_password and sum(len(each.text) for each in page.sections) < LOGIN_CHARS:
                 raise self._login_needed()
             self._let_in = True
-            self._meet(page.links)
+            await asyncio.to_thread(self._meet, page.links)  # There may be a million.
             if not page.sections:
                 cause = "it holds no text, unless scripts draw it." if kind == "html" else NO_TEXT
                 raise Unreadable(url, cause)
@@ -155,10 +156,15 @@ class Crawl:
         sitemaps = [*dict.fromkeys(f"{at}/sitemap.xml" for at in (folder, self._origin))]
         for sitemap in sitemaps:
             with suppress(RequestError):
-                text = (await self._fetch(sitemap)).text
-                found = [html.unescape(at) for at in re.findall(r"<loc>\s*([^<\s]+)", text)]
-                if "<sitemapindex" in text:
-                    ours = [at for at in found if at.startswith(f"{self._origin}/")]
-                    sitemaps += ours[: MOST_SITEMAPS - len(sitemaps)]
-                else:
-                    self._meet(found)
+                reply = await self._fetch(sitemap)
+                further = await asyncio.to_thread(self._read_sitemap, reply)
+                sitemaps += further[: MOST_SITEMAPS - len(sitemaps)]
+
+    def _read_sitemap(self, reply: Response) -> list[str]:
+        """Meets the pages that it lists, or returns the sitemaps."""
+        text = reply.text
+        found = [html.unescape(at[1]) for at in re.finditer(r"<loc>\s*([^<\s]+)", text)]
+        if "<sitemapindex" in text:
+            return [at for at in found if at.startswith(f"{self._origin}/")]
+        self._meet(found)
+        return []

@@ -115,7 +115,7 @@ class Documents(Feature):
     async def remove(self, upload: documents.Document) -> None:
         await self.indexer.index.drop(upload)
         self._uploads_seen_at = 0
-        await self.service.db.scrub()
+        await self.indexer.index.scrub()
 
     async def search(self, context: ChatContext, query: str) -> str:
         agent, workspace = context.agent, context.place.workspace
@@ -131,10 +131,8 @@ class Documents(Feature):
         hits = await self.indexer.index.search(
             sources, query, self.service.config.documents.passages
         )
-        on_web = {source.id for source in sources if Entry.parse(source.entry).on_web}
-        if hits:
+        if hits:  # Even the operator's folder may hold what a supplier wrote.
             await context.took_in("private")
-        if any(hit.source in on_web for hit in hits):
             await context.took_in("outside")
         if refused or any(source.problems for source in sources):
             notes.append(UNREAD)

@@ -50,7 +50,8 @@ class Index:
         if problem:
             log.warning("%s", problem)
         document = await self._db.write(documents.put_document, source, name)
-        new = dict.fromkeys((each.page, each.text) for each in split(sections))
+        passages = await asyncio.to_thread(split, sections)
+        new = dict.fromkeys((each.page, each.text) for each in passages)
         old = await self._db.read(documents.passages_of, document)
         kept = {passage: id_ for id_, passage in old.items() if passage in new}
         for added in _batches([passage for passage in new if passage not in kept]):
@@ -68,6 +69,14 @@ class Index:
             await self.drop(document)
         await self._db.write(documents.drop_source, source)
         self._loaded.pop(source, None)
+        await self.scrub()
+
+    async def scrub(self) -> None:
+        """Leave no word of what was dropped in the database's files."""
+        first = True
+        while await self._db.write(documents.merge_words, first):
+            first = False
+        await self._db.scrub()
 
     async def embed(self, source: int) -> AsyncIterator[tuple[int, int]]:
         """Embed what this model has not, and yield how many of how many are done."""

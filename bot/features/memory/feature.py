@@ -10,18 +10,17 @@ from agents.funcs import Func
 from bot.context import ChatContext
 from bot.events import Place
 from bot.features.base import Feature
+from bot.features.browsing.leaks import exposure
 from bot.features.personal import ASSISTANT, by_default, closed_thread
 from bot.markdown import escape
 from bot.sessions import session_id
-from storage import memories, sessions, turns
+from storage import memories, sessions
 from storage.memories import Fact
 
 MOST_FACTS = 50
 MOST_CHARS = 300
 
 _CUE = re.compile(r"\b(remember|forget)\b", re.IGNORECASE)
-_TRUSTED = {"remember", "forget", "calculate", "clock", "schedule"}
-"""Funcs whose results hold nobody else's words."""
 
 
 async def remember(fact: str, context: ChatContext) -> str:
@@ -85,15 +84,5 @@ async def _facts(context: ChatContext) -> list[Fact]:
 
 async def _confirm(context: ChatContext, card: str) -> None:
     """Ask first, unless the model has read nothing here but the asker's own words."""
-    if context.step and context.step.decided_by:
-        return
-    db = context.service.db
-    session = await db.read(sessions.get, session_id(context.place))
-    past = await db.read(turns.history, session.id, session.reset_at) if session else []
-    transcripts = (context.stack[0][1], *(turn.transcript for turn in past))
-    if (
-        (session and session.holds_outside)
-        or any(turn.author != context.person.id for turn in past)
-        or any(step.func not in _TRUSTED for each in transcripts for step in each.steps)
-    ):
+    if not (context.step and context.step.decided_by) and (await exposure(context)).outside:
         raise Waiting("asker", card)

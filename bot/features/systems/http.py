@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -17,9 +18,9 @@ from agents.errors import FuncError
 from agents.models.base import Json
 from agents.text import one_line
 from bot.events import Place
-from bot.features.browsing.feature import Browsing
+from bot.features.browsing.feature import markdown_of
 from bot.features.browsing.guard import Response, Unanswered, request
-from bot.features.browsing.leaks import clear_to_send, reading
+from bot.features.browsing.leaks import clear_to_send, landed, reading
 from bot.features.browsing.pages import HTML
 from bot.features.browsing.settings import host_of
 from bot.features.systems.secrets import Secret
@@ -49,7 +50,8 @@ async def call_http(
             reply = await request(
                 network, method, url, headers=headers, body=body, secret=secret, roam=roam
             )
-        return await _result(reply, declared, context)
+        await landed(context, reply.url)
+        return await _result(reply, declared)
 
 
 @contextmanager
@@ -121,7 +123,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-async def _result(reply: Response, declared: HttpFunc, context: ChatContext) -> Any:
+async def _result(reply: Response, declared: HttpFunc) -> Any:
     host = host_of(reply.url)
     if not reply.ok:
         doubt = f" {UNKNOWN}" if declared.method != "get" and reply.status >= 500 else ""
@@ -131,13 +133,13 @@ async def _result(reply: Response, declared: HttpFunc, context: ChatContext) -> 
         return None
     if declared.keep:
         try:
-            return kept(json.loads(reply.text), declared.keep)
+            return await asyncio.to_thread(lambda: kept(json.loads(reply.text), declared.keep))
         except (ValueError, LookupError, RecursionError):
             # Not an error, which a model would answer by doing it again.
             wanted = ", ".join(declared.keep)
             return f"{host} answered with status {reply.status}, but without {wanted} in JSON."
     if reply.media_type in HTML:
-        return await context.service.feature(Browsing).markdown_of(reply)
+        return await markdown_of(reply)
     return reply.text
 
 

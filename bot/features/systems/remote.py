@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import re
 from typing import TYPE_CHECKING
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
-from agents.authoring.front_matter import write_front_matter
-from agents.authoring.parts import Parts, join_source
+from agents.authoring.front_matter import entries, plain, write_front_matter
+from agents.authoring.parts import Parts, join_source, split_source
 from agents.errors import FuncError
 from agents.models.base import Json
 from agents.transcript import Approver
@@ -41,14 +42,25 @@ class Handshake(BaseModel):
     """Ours. A Fixie agent's Funcs are known only from its examples."""
 
     def tools(self) -> list[Json]:
-        called = re.findall(r"^\s*Ask Func\[(?!fixie_)(\w+)\]", "\n".join(self.few_shots), re.M)
+        called = re.findall(r"(?m)^[ \t]*Ask Func\[(?!fixie_)(\w+)\]", "\n".join(self.few_shots))
         guessed = [RemoteFunc(name=name) for name in dict.fromkeys(called)]
         return [func.model_dump() for func in (guessed if self.funcs is None else self.funcs)]
 
-    def source(self, name: str) -> str:
-        """As the Markdown of an agent that calls back to the server `name`."""
-        parts = Parts(name, self.description, self.base_prompt, "\n\n".join(self.few_shots))
-        parts.settings = write_front_matter({"remote": {name: [t["name"] for t in self.tools()]}})
+    def source(self, name: str, earlier: str = "") -> str:
+        """As the Markdown of an agent that calls back to the server `name`.
+
+        What editors added to the `earlier` version stays, such as `approval` and tests.
+        """
+        parts = split_source(earlier) if earlier else Parts(name)
+        parts.description, parts.instructions = self.description, self.base_prompt
+        parts.examples = "\n\n".join(self.few_shots)
+        lines, servers = parts.settings.splitlines(), {}
+        for key, node, span in entries(parts.settings, 1):
+            if key == "remote":
+                servers = plain(node)
+                del lines[span.start : span.stop]
+        servers[name] = [tool["name"] for tool in self.tools()]
+        parts.settings = "\n".join([*lines, write_front_matter({"remote": servers})])
         return join_source(parts)
 
 
@@ -83,11 +95,8 @@ class RemoteAgent:
             self._network, "GET", self._url, limit=HANDSHAKE_BYTES, secret=self._secret
         )
         try:
-            # Without aliases, which can make a few lines of YAML into gigabytes.
-            if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(reply.text)):
-                raise ValueError
-            read = json.loads if reply.media_type.endswith("json") else yaml.safe_load
-            return Handshake.model_validate(read(reply.text))
+            read = json.loads if reply.media_type.endswith("json") else _read_yaml
+            return Handshake.model_validate(await asyncio.to_thread(read, reply.text))
         except (ValueError, yaml.YAMLError, RecursionError):
             raise self._no_agent(reply) from None
 
@@ -114,3 +123,10 @@ class RemoteAgent:
         if reply.status in (401, 403):
             return FuncError(f"{self._url.host} refused the token. Check the secret.")
         return FuncError(f"{self._url.host} did not answer as an agent (status {reply.status}).")
+
+
+def _read_yaml(text: str) -> object:
+    """Without aliases, which can make a few lines into gigabytes."""
+    if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):
+        raise ValueError
+    return yaml.safe_load(text)
