@@ -1,17 +1,22 @@
 """Files that people attach: documents, tables and images."""
 
+import asyncio
 import json
+from datetime import date
 from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
+import xlsxwriter
 from PIL import Image
 from pypdf import PdfWriter
 
 from agents import call
+from bot.features.documents.converting import Converted, Converter, Section, convert
+from bot.features.heavy import AT_ONCE
 from tests.fakes.embeddings import FakeEmbeddings
 from tests.fakes.model import Line
-from tests.features.marks import on_slack
+from tests.fakes.site import on_slack
 
 SALES = "Sales\n\nwho;amount\nZoë;1.200,10 €\nBo;0,20 €\nSumme;1.200,30 €\n".encode("cp1252")
 
@@ -45,6 +50,7 @@ def spreadsheet():
     return saved.getvalue()
 
 
+@on_slack
 async def test_a_table_is_summed_in_the_sandbox(bot, model):
     whole, total, printed, wrong, escape = await attach(
         bot,
@@ -64,6 +70,46 @@ async def test_a_table_is_summed_in_the_sandbox(bot, model):
     assert "no module `socket`" in escape
     assert offered(model) >= {"read_file", "query_table", "chart"}
     assert (1,) in bot.sql("SELECT holds_private FROM session")
+
+
+@on_slack
+async def test_a_workbook_as_people_lay_it_out_gives_the_clean_total(bot):
+    with xlsxwriter.Workbook(saved := BytesIO(), {"default_date_format": "dd.mm.yy"}) as book:
+        book.add_worksheet("Empty")
+        sheet, euros = book.add_worksheet("Sales"), book.add_format({"num_format": "#,##0.00 €"})
+        sheet.merge_range("B1:D1", "Sales in winter")
+        sheet.write_row("B3", ["day", "who", "amount"])
+        sheet.write_row("B4", [date(2024, 1, 31), "Zoë"])
+        sheet.write("D4", 1200.5, euros)
+        sheet.write_row("B6", ["13.02.2024", "Bo", "-3,25"])  # Pasted in as text.
+        sheet.write_row("B7", [date(2024, 2, 2), "Cy"])
+        sheet.write_formula("D7", "=5*8", euros, 40)
+        sheet.write("B8", "Total")
+        sheet.write_formula("D8", "=SUM(D4:D7)+D6", euros, 1237.25)
+        sheet.write("B10", "Source: the till")
+    [whole] = await attach(bot, {"Sales.XLSX": saved.getvalue()}, call("read_file", file="#doc1"))
+    assert whole.splitlines()[1:5] == [
+        '["2024-01-31", "Zoë", 1200.5]',
+        '["2024-02-13", "Bo", -3.25]',
+        '["2024-02-02", "Cy", 40]',
+        'Totals: {"amount": 1237.25}',
+    ]
+    assert "Left out row 8 (Total" in whole
+
+
+async def test_only_a_few_files_are_read_at_once(monkeypatch):
+    reading, counts = set(), []
+
+    async def read(converter, *_):
+        reading.add(converter)
+        await asyncio.sleep(0)
+        counts.append(len(reading))
+        reading.remove(converter)
+        return Converted([Section("Text")], [], False)
+
+    monkeypatch.setattr(Converter, "convert", read)
+    await asyncio.gather(*(convert("a.txt", b"") for _ in range(40)))
+    assert (len(counts), max(counts)) == (40, AT_ONCE)
 
 
 async def test_a_file_is_kept_at_once_and_only_for_its_conversation(bot, model):

@@ -79,6 +79,7 @@ async def test_the_research_agent_searches_reads_and_cites(unstarted, site, chat
 
 
 @on_slack
+@pytest.mark.further
 async def test_fetch_gives_a_long_page_in_parts_and_says_what_it_cannot_read(
     unstarted, site, model
 ):

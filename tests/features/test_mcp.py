@@ -42,6 +42,7 @@ async def waive(bot, shown, name):
     return await bot.chat.click("admin", shown, "Waive approval for", _digest(tool))
 
 
+@on_slack
 async def test_a_tool_needs_approval_until_an_admin_waives_it(unstarted, desk, chat, model):
     bot = unstarted
     bot.settings["network"] = {"allow_hosts": [desk.host]}

@@ -14,7 +14,7 @@ from bot.features.schedules import running
 from bot.features.schedules.times import following, read_when, spelled
 from storage import schedules
 from tests.fakes.chat import Fault, Spot, until
-from tests.features.marks import on_slack
+from tests.fakes.site import on_slack
 
 LISBON = ZoneInfo("Europe/Lisbon")
 DAY = 86_400
@@ -77,6 +77,7 @@ async def test_the_example_posts_a_report_with_a_chart(unstarted, chat, model, m
     assert len(await stored(bot)) == 1
 
 
+@on_slack
 async def test_a_due_time_runs_once_whatever_repeats_it(bot, chat):
     made, _ = await make(bot)
     await asyncio.gather(run(bot, made), run(bot, made))  # As two processes would.

@@ -22,6 +22,7 @@ def on_disk(bot):
     return b"".join(file.read_bytes() for file in bot.folder.glob("bot.db*"))
 
 
+@on_slack
 async def test_a_secret_is_sealed_and_redacted_even_after_a_restart(unstarted, chat, model):
     bot = unstarted
     bot.add_file("leaky.py", LEAKY)

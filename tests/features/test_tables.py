@@ -1,5 +1,7 @@
 """A table gives the same total however it was saved, or says why not."""
 
+from textwrap import indent
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +10,8 @@ from agents import FuncError
 from bot.features.attachments.columns import date, number
 from bot.features.attachments.layout import csv_rows, rows_of
 from bot.features.attachments.tables import read_table
+
+further = pytest.mark.further
 
 CLEAN = "day,who,amount\n2024-01-31,Zoë,1200.50\n2024-02-01,Bo,-3.25\n2024-02-02,Cy,40\n"
 GERMAN = "day;who;amount\n31.01.2024;Zoë;1.200,50 €\n01.02.2024;Bo;-3,25 €\n02.02.2024;Cy;40 €\n"
@@ -24,6 +28,7 @@ SAVED = {
     "padded title": f"Sales;;\n;;\n{GERMAN}".encode(),
     "empty rows": CLEAN.replace("\n", "\n,,\n\n").encode(),
     "total": f"{CLEAN}Total,,1237.25\n\nSource: the till\n".encode(),
+    "margin": indent(f"Sales\n{CLEAN}Total,,1237.25\nSource: the till\n", ",,").encode(),
     "unnamed total": f"{GERMAN};;1.237,25 €\n".encode(),
     "subtotal": CLEAN.replace("2024-02-02", "Subtotal,,1197.25\n2024-02-02").encode(),
     "second header": CLEAN.replace("2024-02-02", "day,who,amount\n2024-02-02").encode(),
@@ -89,11 +94,18 @@ def test_a_column_that_does_not_add_up_has_no_total(cells, cause):
         ("who,it\nAl,5\nTotal,5\n", 5),
         ("who,it\nAl,1\nBo,2\nCy,3\n", 6),
         ("who,it\nTotal,7\nAl,5\nBo,2\n", 7),
+        ("who,it\nAl,5\nBo,2\nTotal,7\nAverage,3.5\nMax,5\n", 7),
+        ("who,it\nAl,5\nMax,2\nBo,1\n", 8),
+        ("at,who,it\nN,Al,5\nN,Bo,2\nN Total,,7\nS,Cy,1\nS Total,,1\nGrand Total,,8\n", 8),
         ("id,it\n1,1\n2,2\n3,3\n", 6),
     ],
 )
 def test_totals(text, total):
     assert read(text).totals()["it"] == total
+
+
+def test_a_last_row_that_may_be_an_average_is_named():
+    assert "row 4 (Average, 3.5)" in read("who,it\nAl,5\nBo,2\nAverage,3.5\n").notes[0]
 
 
 def test_a_spreadsheet_s_own_numbers_are_never_in_doubt():
@@ -110,7 +122,8 @@ def test_a_spreadsheet_s_own_numbers_are_never_in_doubt():
         ("who,it\nAl,1\nBo,1,200\nCy,3\n", "row 3 .* more cells"),
         ('who,it\n"Al,1\nBo,2\n', "quotation mark"),
         ("PK\0\0", "not a text file"),
-        pytest.param("a,b,c\n" * 100_001, "over 300,000 cells", id="large"),
+        pytest.param("a,b,c\n" * 100_001, "over 300,000 cells", marks=further, id="large"),
+        pytest.param("\n" * 2_000_000, "over 1,100,000 lines", marks=further, id="long"),
     ],
 )
 def test_what_is_no_table_names_the_cause(text, cause):

@@ -13,6 +13,8 @@ from bot.features.attachments.columns import Cell, Row, amounts, date
 from bot.features.attachments.totals import without_totals
 
 MOST_CELLS = 300_000
+MOST_LINES = 1_100_000
+"""Empty ones too. Excel has 1,048,576."""
 SAMPLE = 200
 
 
@@ -50,6 +52,8 @@ def rows_of(grid: Iterable[Sequence[Cell]]) -> list[Row]:
     """The rows that are not empty."""
     rows, room = [], MOST_CELLS
     for line, cells in enumerate(grid, 1):
+        if line > MOST_LINES:
+            raise FuncError(f"the file has over {MOST_LINES:,} lines. Attach a part of it.")
         row = Row(line, [_tidy(cell) if isinstance(cell, str) else cell for cell in cells])
         if row.filled:
             rows.append(row)
@@ -69,8 +73,10 @@ def arrange(rows: list[Row], notes: list[str]) -> dict[str, dict[int, Cell]]:
     width = max(len(row.cells) for row in rows)
     if width * len(rows) > 2 * MOST_CELLS:
         raise FuncError("some rows are far wider than the rest. Check the file's separators.")
+    # People leave the first columns empty as a margin.
+    margin = min(next(at for at, cell in enumerate(r.cells) if cell is not None) for r in rows)
     for row in rows:
-        row.cells.extend([None] * (width - len(row.cells)))
+        row.cells[:] = row.cells[margin:] + [None] * (width - len(row.cells))
     at = _header(rows[:SAMPLE])
     header, body = rows[at], [row for row in rows[at + 1 :] if row.cells != rows[at].cells]
     while len(header.filled) > 1 and len(body) > 1 and _is_footnote(body[-1], body[-2]):

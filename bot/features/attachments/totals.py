@@ -12,6 +12,11 @@ _WORD = re.compile(
     r"suma|summa|razem|итого|合計|合计)\b:?",
     re.IGNORECASE,
 )
+_STATISTIC = re.compile(
+    r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?|durchschnitt|mittelwert|anzahl|"
+    r"moyenne|promedio|media)[.:]?",
+    re.IGNORECASE,
+)
 
 
 class _Sums(defaultdict[tuple[int, str], float]):
@@ -36,6 +41,12 @@ def without_totals(body: list[Row], notes: list[str]) -> list[Row]:
     for index, row in enumerate(body):
         named = any(isinstance(cell, str) and _WORD.search(cell) for cell in row.cells)
         last = row is body[-1]
+        if _is_statistic(row):
+            if kept and body[index - 1] is not kept[-1]:
+                notes.append(f"Left out {row}, as a figure about the rows above it.")
+                continue
+            if last:
+                notes.append(f"Kept {row}. If it is a figure about the others, the totals are off.")
         if len(body) == 1 or not (named or last):
             kept.append(row)
             continue
@@ -45,7 +56,9 @@ def without_totals(body: list[Row], notes: list[str]) -> list[Row]:
         adds_up = False
         if (sparse or len(words) == 1) if named else (sparse and not words):
             group, added = group.add(kept[added:]), len(kept)
-            adds_up = bool(plain or len(kept) - start > 1) and group.match(row)
+            adds_up = bool(plain or (named and sparse) or len(kept) - start > 1) and group.match(
+                row
+            )
             others = kept if last else body[1:] if index == 0 else []
             adds_up = adds_up or (len(others) > 1 and _Sums(float).add(others).match(row))
         if adds_up or (plain and (sparse or last)):
@@ -57,3 +70,9 @@ def without_totals(body: list[Row], notes: list[str]) -> list[Row]:
             notes.append(f"Kept {row}, which does not look like a total.")
         kept.append(row)
     return kept
+
+
+def _is_statistic(row: Row) -> bool:
+    """Below a total, that is. Elsewhere, Average may be a grade and Max a person."""
+    label, *rest = row.filled
+    return bool(_STATISTIC.fullmatch(str(label))) and all(map(amounts, rest))
