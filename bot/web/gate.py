@@ -78,6 +78,8 @@ class Gate:
             raise HTTPException(
                 401, "Send `Authorization: Bearer TOKEN`, with one from `threadshot token new`."
             )
+        if request.headers.get("threadshot-workspace", token.workspace) != token.workspace:
+            raise HTTPException(409, f"You have since signed in to {token.workspace}. Reload.")
         try:
             person = await platform.holder(token)
         except PlatformError as error:

@@ -11,12 +11,11 @@ from agents.text import cut_middle, storable
 from agents.transcript import Usage
 from storage import turns, web
 from storage.database import Transaction
+from storage.tables import Turn
 
 if TYPE_CHECKING:
     from bot.service import Service
 
-PAGE = "page"
-"""How the id of a message from the page starts."""
 MOST_CHARS = 200_000
 
 
@@ -40,7 +39,7 @@ def keep_trace(
 
     def store(tx: Transaction) -> None:
         turn = turns.get(tx, turn_id)
-        if turn and turn.kind == "question" and turn.message_id.startswith(PAGE):
+        if turn and turn.kind == "question" and _in_a_browser(tx, turn):
             trace = web.Trace(
                 turn=turn_id,
                 after_steps=sum(1 for _ in turn.transcript.walk()),
@@ -52,3 +51,7 @@ def keep_trace(
             web.add_trace(tx, trace, text(asdict(sent)), text(got))
 
     service.db.write(store)
+
+
+def _in_a_browser(tx: Transaction, turn: Turn) -> bool:
+    return bool(web.valid_tokens(tx, workspace=turn.workspace, person=turn.author, kind="browser"))

@@ -26,7 +26,6 @@ from bot.web import shapes
 from bot.web.adapter import Web
 from bot.web.names import random_name
 from bot.web.settings import WEB
-from bot.web.tracing import PAGE
 from storage import files, sessions, turns, web
 from storage.database import Transaction
 from storage.tables import Session, Turn, new_id
@@ -99,8 +98,7 @@ class Visit:
         """Send a message, with `earlier` as its history. A key that this session has seen gives
         that message's turn, which is tried again if it was refused or failed."""
         service, place, key = self.service, self.place(session.thread), key or new_id()
-        source = PAGE if self.token.kind == "browser" else "api"
-        slot = f"{source}/{_digest(repr((session.id, key)))}/"
+        slot = f"{_digest(repr((session.id, key)))}/"
         sent = [(each.name, _digest(each.content)) for each in uploads]
         message_id = slot + _digest(repr((key, text, agent, sent, earlier)))
         async with self.platform.sending.setdefault(slot, asyncio.Lock()):

@@ -44,7 +44,7 @@ A: 09:15
 
 class Person:
     def __init__(self, page):
-        self.page = page
+        self.page, self.faults = page, []
         self.editor = page.get_by_label("The agent, as Markdown")
 
     async def press(self, name, role="button"):
@@ -78,12 +78,13 @@ class Person:
 @pytest.fixture
 async def person(unstarted):
     async with chromium() as browser:
-        page, faults = await browser.new_page(), []
+        person = Person(await browser.new_page())
+        page, faults = person.page, person.faults
         page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda r: r.url.startswith(unstarted.url) or faults.append(r.url))
-        yield Person(page)
+        yield person
         assert faults == []
 
 
@@ -127,6 +128,27 @@ async def test_from_an_empty_agent_to_an_answer_in_slack(unstarted, slack, perso
     answer = await unstarted.ask("When does the Mull boat go?")
     assert (answer.text, answer.footer) == ("At 18:00.", "ferry")
     assert "Mull is at 18:00." in unstarted.prompt()
+
+
+async def test_a_reopened_draft_answers_and_stays_in_its_workspace(site, person):
+    page = person.page
+    await page.goto(await site.link())
+    await person.press("Write", "link")
+    await person.editor.fill(FERRY)
+    await person.press("Save")
+    await person.sees("draft 1")
+    await page.reload()
+    await person.sees("draft 1")
+    await person.say("Boats to Mull?")
+    await person.sees("See inside")
+    assert site.sql("SELECT agent, agent_version FROM turn") == [("ferry", 1)]
+
+    # As following another link in another tab does.
+    link = await site.token(kind="link", workspace="slack:T2")
+    await page.request.post(f"{site.url}/signin", data={"link": link})
+    await person.press("Publish")
+    await person.sees("You have since signed in to slack:T2")
+    assert "slack:T2" in str(person.faults.pop())  # A refusal is shown by being thrown.
 
 
 async def test_streaming_stopping_approving_and_reopening_by_keyboard(site, person, model):

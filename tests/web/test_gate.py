@@ -94,7 +94,9 @@ async def test_nobody_reaches_anothers_session_or_beyond_their_role(site, api):
             reply = await other(f"{own}/commands", {"line": line})
             assert (reply["form"], "secret" in reply["text"]) == (None, False)
     member = await site.client(person="cy", role="member")
-    assert (await member.send("/playground/usage")).status == 403
+    for path, methods in (await member("/openapi.json"))["paths"].items():
+        for method in methods if path.startswith("/playground") else ():
+            assert (await member.send(path, method=method)).status == 403, path
     paused = await member(f"{await member.session()}/commands", {"line": "agent-admin pause"})
     assert "Only admins" in paused["text"]
     minted = await api(f"{session}/commands", {"line": "agent-admin playground"})

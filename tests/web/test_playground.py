@@ -46,6 +46,13 @@ async def test_a_turn_is_traced_run_again_and_erased(site, page, model, monkeypa
     assert site.sql("SELECT id FROM trace") == []
 
 
+async def test_requests_are_kept_for_all_that_a_browser_asks_and_for_no_program(site, page):
+    for client in await site.client(person="program"), page:
+        await client(f"{await client.session()}/commands", {"line": "agent ask dice Roll"})
+    await site.idle()
+    assert site.sql("SELECT author FROM trace JOIN turn ON turn.id = trace.turn") == [("ann",)]
+
+
 async def test_the_editor_marks_what_saving_would_refuse(page):
     source = "---\nname: ferry\ndocuments: [handbook/]\n---\nI help passengers."
     [problem] = (await page("/playground/check", {"source": source}))["problems"]

@@ -1,7 +1,7 @@
 // Shows the view that the address names, as in #write/ferry.
 
 import { empty, fill, h } from "./dom.js";
-import { api } from "./http.js";
+import { api, pinned } from "./http.js";
 import { reference } from "./reference.js";
 import { tasks } from "./tasks.js";
 import { tryOut } from "./try.js";
@@ -51,4 +51,5 @@ document.getElementById("signout").onclick = async () => {
 
 show();
 const me = await api("/api/me");
+pinned["Threadshot-Workspace"] = me.workspace;
 document.getElementById("who").textContent = `${me.name} · ${me.workspace}`;

@@ -1,9 +1,12 @@
 // Talking to the server. A refusal is thrown, and shown by whoever catches it last.
 
+/** Tabs share one cookie. Once this one knows its workspace, it says so with every request. */
+export const pinned = {};
+
 async function send(path, body, accept, signal) {
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
-    headers: { "Content-Type": "application/json", Accept: accept },
+    headers: { "Content-Type": "application/json", Accept: accept, ...pinned },
     body: body && JSON.stringify(body),
     signal,
   }).catch((error) => {
@@ -13,7 +16,7 @@ async function send(path, body, accept, signal) {
   if (response.ok) return response;
   const fault = await response.json().catch(() => ({}));
   const tooBig = response.status === 413 && "That is too large to send.";
-  throw new Error(tooBig || fault.error?.message || `The server answered ${response.status}.`);
+  throw new Error(fault.error?.message || tooBig || `The server answered ${response.status}.`);
 }
 
 export const api = async (path, body) => (await send(path, body, "application/json")).json();

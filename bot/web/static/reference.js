@@ -1,7 +1,7 @@
 // API: the OpenAPI schema as a page, where each operation can be tried.
 
 import { button, field, fill, fold, h, pre, table, ticks } from "./dom.js";
-import { api } from "./http.js";
+import { api, pinned } from "./http.js";
 
 export async function reference() {
   const spec = await api("/openapi.json");
@@ -34,7 +34,7 @@ export async function reference() {
       const values = (where) => Object.fromEntries(
         inputs.filter(([each, node]) => each.in === where && node.value).map(([each, node]) => [each.name, node.value]));
       const url = path.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(values("path")[name] ?? "-"));
-      const headers = { "Content-Type": "application/json", ...values("header") };
+      const headers = { "Content-Type": "application/json", ...pinned, ...values("header") };
       const response = await fetch(`${url}?${new URLSearchParams(values("query"))}`, { method, headers, body: body?.value });
       const isJson = response.headers.get("Content-Type")?.includes("json");
       fill(answer, h(`b.${response.ok ? "good" : "bad"}`, `${response.status}`),

@@ -21,10 +21,10 @@ A: The answer that they should get
 export async function write(name, signal) {
   const editor = new Editor(edited), status = h("span.quiet.grow", { role: "status" });
   const problems = h(".problems", { role: "status" }), picker = h("select", { ariaLabel: "Agent to edit" });
-  const chat = new Chat({ prepare, intercept, changed }, signal);
+  const chat = new Chat({ prepare, intercept, changed: load }, signal);
   /** The version that the text started from. For a new agent or a copy, there is none. */
   let base = { version: 0, source: STARTER };
-  let agent = {}, trying = "", timer, saving = Promise.resolve();
+  let agent = {}, timer, saving = Promise.resolve();
   const kept = () => `unsaved ${name}`, dirty = () => editor.value !== base.source;
   const own = () => (agent.editable ? agent.name : "");
 
@@ -98,7 +98,7 @@ export async function write(name, signal) {
   async function prepare(line) {
     if (line && !/^agent-admin (learn|diff|publish|try)\b/.test(line)) return true;
     if (!(await save())) return false;
-    if (!line && trying !== chat.name) await chat.command(`agent-admin try ${name}`);
+    if (!line) await chat.command(`agent-admin try ${name}`);
     return true;
   }
 
@@ -106,11 +106,6 @@ export async function write(name, signal) {
     if (line !== `agent-admin edit ${name}`) return false;
     editor.area.focus();
     return true;
-  }
-
-  async function changed(session) {
-    trying = session.draft && session.name;
-    await load();
   }
 
   async function test() {
