@@ -159,7 +159,7 @@ def merge_words(connection: Connection, first: bool) -> bool:
     before = connection.scalar(select(func.total_changes()))
     merge = "INSERT INTO passage_words (passage_words, rank) VALUES ('merge', ?)"
     connection.exec_driver_sql(merge, (-MERGED_PAGES if first else MERGED_PAGES,))
-    return bool(connection.scalar(select(func.total_changes() - before)) > 1)
+    return bool(connection.scalar(select(func.total_changes() - before > 1)))
 
 
 def unembedded(connection: Connection, source_id: int, model: str) -> list[int]:
