@@ -83,11 +83,6 @@ class ChatContext(Context):
             sessions.change, session_id(self.place), **{f"holds_{kind}": True}
         )
 
-    async def could_leak(self) -> bool:
-        """Whether outside text could be steering a model here that also knows private text."""
-        session = await self.service.db.read(sessions.get, session_id(self.place))
-        return bool(session and session.holds_private and session.holds_outside)
-
 
 class Colleagues(Directory):
     """The agents that a person may use in a place. Every list, route and sub-query starts here."""

@@ -17,9 +17,14 @@ if TYPE_CHECKING:
     from bot.service import Service
 
 
-async def notify(service: Service, place: Place, key: str, text: str, ping: str = "") -> bool:
-    """Post Markdown, unless a notice with this key was posted in the channel before."""
-    turn_id = await service.db.write(_add, place, key, service.redact(text), ping)
+async def notify(
+    service: Service, place: Place, key: str, text: str, ping: str = "", author: str = ""
+) -> bool:
+    """Post Markdown, unless a notice with this key was posted in the channel before.
+
+    One that quotes an `author` is erased with the rest of their words.
+    """
+    turn_id = await service.db.write(_add, place, key, service.redact(text), ping, author)
     if turn_id:
         service.dispatcher.handle_now(turn_id)
     return bool(turn_id)
@@ -33,7 +38,7 @@ async def alert(service: Service, workspace: str, subject: str, text: str) -> No
         await notify(service, place, f"{subject} {day_of(time.time())}", text)
 
 
-def _add(tx: Transaction, place: Place, key: str, text: str, ping: str) -> str:
+def _add(tx: Transaction, place: Place, key: str, text: str, ping: str, author: str) -> str:
     if turns.of_message(tx, place.platform, place.channel, key):
         return ""
     turn = Turn(
@@ -42,7 +47,7 @@ def _add(tx: Transaction, place: Place, key: str, text: str, ping: str) -> str:
         workspace=place.workspace,
         channel=place.channel,
         message_id=key,
-        author="",
+        author=author,
         kind="notice",
         transcript=Transcript("", answer=text, outcome="answered"),
         ping=ping,

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from agents.transcript import Transcript
+from storage.files import blank_readings
 from storage.sessions import sessions
 from storage.tables import TABLES
 from storage.turns import of_message, turns
@@ -59,6 +60,8 @@ def _drop_derived(
 
     The rest of what a summary covered is summarized afresh when next needed.
     """
+    if "file" not in keep:
+        blank_readings(connection, of_turns)
     for table in TABLES.values():
         if "turn" in table.c and table.name not in keep:
             connection.execute(

@@ -1,9 +1,14 @@
 """The files of a thread: those that people attached, and those that Funcs made."""
 
-from sqlalchemy import Connection, Index, Integer, bindparam, func, select
+import re
+from collections import defaultdict
+
+from sqlalchemy import ColumnElement, Connection, Index, Integer, bindparam, func, select
 from sqlmodel import Field, SQLModel
 
 from storage.tables import TABLES, Turn, new_id
+
+ERASED = "This came from a file that has since been deleted."
 
 
 class StoredFile(SQLModel):
@@ -79,3 +84,27 @@ def add_made(connection: Connection, turn: Turn, name: str, content: bytes) -> N
 def made_in(connection: Connection, turn_id: str) -> dict[str, bytes]:
     ours = select(files.c.name, files.c.content).filter_by(turn=turn_id, key="").order_by("id")
     return dict(connection.execute(ours).all())
+
+
+def blank_readings(connection: Connection, of_turns: ColumnElement[bool]) -> None:
+    """Before these turns' attachments go: other turns' calls that name one hold its text."""
+    going = select(files.c.session, files.c.key, files.c.name).where(
+        files.c.key != "", files.c.turn.in_(select(_turns.c.id).where(of_turns))
+    )
+    named = defaultdict[str, list[str]](list)
+    for session, key, name in connection.execute(going):
+        named[session].append(rf"\b{key}\b|^\s*{re.escape(name)}\s*$")
+    for session, patterns in named.items():
+        names_one = re.compile("|".join(patterns), re.IGNORECASE).search
+        staying = select(_turns.c.id, _turns.c.transcript).filter_by(session=session)
+        for turn_id, transcript in connection.execute(staying.where(~of_turns)).all():
+            steps = [
+                step
+                for _, step in transcript.walk()
+                if step.result and any(names_one(str(each)) for each in (step.args or {}).values())
+            ]
+            for step in steps:
+                step.result = ERASED
+            if steps:
+                this = _turns.update().filter_by(id=turn_id)
+                connection.execute(this.values(transcript=transcript))

@@ -47,6 +47,7 @@ _LOAD = select(
         c.author == bindparam("author"),
         c.sent_at.between(bindparam("since"), bindparam("until")),
         c.kind != "talk",
+        c.kind != "notice",
     ).scalar_subquery(),
 )
 _POSTS = select(c.posts).where(c.id == bindparam("id"))

@@ -70,10 +70,10 @@ async def _start(service: Service, schedule: Schedule, late: bool) -> None:
     # A run that can have a thread of its own gets one. A forum, for one, takes no plain post.
     if runs and place.thread and not (schedule.closed or policy.channel(place).inline):
         top = replace(place, thread="")
-        if notice := await _announce(service, top, f"{key} thread", text):
+        if notice := await _announce(service, top, f"{key} thread", text, owner.id):
             place = replace(place, thread=notice)
             await platform.open_thread(place, one_line(schedule.task, 80))
-    if place.thread == schedule.thread and not await _announce(service, place, key, text):
+    if place.thread == schedule.thread and not await _announce(service, place, key, text, owner.id):
         raise PlatformError("Nothing can be posted there.")
     if runs:
         question = Message(
@@ -82,9 +82,9 @@ async def _start(service: Service, schedule: Schedule, late: bool) -> None:
         await service.inbox.receive(question, agent=schedule.agent, literal=True)
 
 
-async def _announce(service: Service, place: Place, key: str, text: str) -> str | None:
+async def _announce(service: Service, place: Place, key: str, text: str, owner: str) -> str | None:
     """The id of the notice's message, once this process or another has posted it."""
-    await notify(service, place, key, text)
+    await notify(service, place, key, text, author=owner)
     pause = 0.02
     while turn := await service.db.read(turns.of_message, place.platform, place.channel, key):
         if not turn.pending:
