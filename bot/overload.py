@@ -10,8 +10,8 @@ from storage.tables import Turn
 def overload(tx: Transaction, turn: Turn, at: float, limits: LimitsConfig) -> str:
     """Why a turn that is asked for `at` this time cannot be queued, if it cannot."""
     in_thread, in_all, last_minute = turns.pressure(tx, turn, at)
-    # The operator's own scripts are only slowed if the operator says so.
-    paced = turn.workspace != LOCAL or "user_turns_per_minute" in limits.model_fields_set
+    # The operator's own scripts in the terminal are only slowed if the operator says so.
+    paced = turn.platform != LOCAL or "user_turns_per_minute" in limits.model_fields_set
     if paced and 0 < limits.user_turns_per_minute <= last_minute:
         return f"You can ask {limits.user_turns_per_minute} questions a minute. Try again shortly."
     if 0 < limits.queued_per_thread <= in_thread:

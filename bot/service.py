@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from agents import sandbox
+from agents.agent import Agent
+from agents.authoring.checks import settle
 from agents.embeddings import embedder
 from agents.errors import ThreadshotError
 from agents.models.base import Model
@@ -121,6 +123,13 @@ class Service:
             sandbox.close(),
         )
         await self.db.close()
+
+    async def check(self, workspace: str, source: str, name: str = "", file: str = "") -> Agent:
+        """Read an agent that is written in a workspace. Raises `AgentError` with all its faults."""
+        agent = await self.registry.check(workspace, self.redact(source), name, file)
+        found = [p for feature in self.features for p in await feature.check(agent, workspace)]
+        agent.warnings += settle(found, file)
+        return agent
 
     def feature(self, kind: type[F]) -> F:
         return next(feature for feature in self.features if isinstance(feature, kind))

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from agents.agent import Agent
-from agents.authoring.checks import settle
 from agents.errors import ThreadshotError
 from agents.text import did_you_mean
 from bot.context import ChatContext, Colleagues
@@ -109,12 +108,9 @@ class Call:
     async def save_draft(self, source: str, *, after: int, name: str = "", file: str = "") -> Agent:
         """Check and store the next version of the agent `name`, or with none the first of a new."""
         registry, workspace = self.service.registry, self.place.workspace
-        source = self.service.redact(source)
-        draft = await registry.check(workspace, source, name or PurePath(file).stem, file)
+        draft = await self.service.check(workspace, source, name or PurePath(file).stem, file)
         if name and draft.name != name:
             raise Refusal(f"That is the agent {code(draft.name)}, not {code(name)}.")
-        found = [p for each in self.service.features for p in await each.check(draft, workspace)]
-        draft.warnings += settle(found, file)
         await registry.add_draft(workspace, draft, self.person.name, after)
         if not name and draft.name in self.policy.access:  # Those of a removed namesake.
             what = f"cleared the access rules of {draft.name}"

@@ -8,7 +8,6 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel
 
 from agents.agent import Agent
-from agents.authoring.checks import settle
 from agents.authoring.parts import to_markdown
 from agents.errors import AgentError, Problem
 from agents.testing import run_tests
@@ -106,9 +105,4 @@ async def read_usage(
 
 
 async def _read(visit: Visit, draft: Draft) -> Agent:
-    service, workspace = visit.service, visit.token.workspace
-    source = service.redact(draft.source)
-    agent = await service.registry.check(workspace, source, draft.name)
-    found = [p for each in service.features for p in await each.check(agent, workspace)]
-    agent.warnings += settle(found, "")
-    return agent
+    return await visit.service.check(visit.token.workspace, draft.source, draft.name)
