@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import lru_cache
 from heapq import nlargest
 from itertools import pairwise
-from math import log
+from math import log, sqrt
 from weakref import WeakKeyDictionary
 
 from agents.agent import Agent
@@ -36,7 +36,7 @@ class _Index:
         self._lengths: list[float] = []
         for number, example in enumerate(self.examples):
             terms = _terms(" ".join(turn.question for turn in example))
-            self._lengths.append((len(terms) + 1) ** 0.5)
+            self._lengths.append(sqrt(len(terms) + 1))
             for term in terms:
                 self._holders[term].append(number)
 
@@ -61,7 +61,7 @@ class _Index:
             votes[self._funcs[number]] += overlap(number) ** 2
 
         def gain(number: int) -> float:
-            return overlap(number) * votes[self._funcs[number]] ** 0.5
+            return overlap(number) * sqrt(votes[self._funcs[number]])
 
         # Where too few share a word, some from all over the file show what the agent can do.
         spread = range(0, len(self.examples), len(self.examples) // CHOSEN)
