@@ -79,16 +79,16 @@ def parse(text: str) -> Reply:
     for marker, body in sections(text, _MARKER):
         if marker is None:
             prose = body.strip()
+        elif answer is not None and not marker["says"]:
+            answer += marker[0] + body  # An answer may quote a call, or hold a line with "A:".
         elif marker["asked"]:
-            steps.append(_step(marker, body.strip(), thought or answer or prose))
-            prose, thought, answer = "", "", None
+            steps.append(_step(marker, body.strip(), thought or prose))
+            prose = thought = ""
         elif marker["says"]:
             # Only the loop makes results. One with no call before it stands for a bare call.
             if not steps and answer is None:
                 steps.append(Step(marker["says"], thought=thought))
             break
-        elif answer is not None:
-            answer += marker[0] + body  # An answer may well hold a line that starts with "A:".
         elif marker["label"] == "Thought":
             thought = f"{thought}\n{body.strip()}".strip()
         elif steps:

@@ -13,10 +13,11 @@ from agents.models.base import Completion, Features, Json, Request, ToolCall
 from agents.prompt import Prompt
 from agents.transcript import Step
 
-_PRINTED_CALL = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=")
+_CALL_TAG = r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function="
+_PRINTED_CALL = re.compile(rf"(?<!`)(?:{_CALL_TAG})")
 _JSON_CALL = re.compile(r'\{\s*(?:"type"\s*:\s*"function"\s*,\s*)?"name"\s*:\s*"([^"\n]{1,100})"')
 _MAYBE_CALL = re.compile(
-    _PRINTED_CALL.pattern
+    _CALL_TAG
     + r"|\A\s*(?:```\w*\s*)?(?:[{<]|\[\s*(?:\{|TOOL|\Z))"  # The reply opens like data.
     + r'|\{\s*"(?:name|type)\b|^Ask Func',
     re.MULTILINE,
@@ -62,7 +63,7 @@ class Tools(Dialect):
         names = {_tool_name(name): name for name in agent.funcs}
         text, calls = completion.text.strip(), completion.calls
         if not calls and names:
-            if "Ask Func[" in text and (reply := codeshot.parse(text)).steps:
+            if text.startswith(("Ask Func[", "Thought:")) and (reply := codeshot.parse(text)).steps:
                 return reply
             if calls := _printed_calls(text, names):
                 text = ""
@@ -101,6 +102,8 @@ def _printed_calls(text: str, names: dict[str, str]) -> list[ToolCall]:
             call, end = json.JSONDecoder().raw_decode(text, match.start())
         except (ValueError, RecursionError):
             raise Unreadable("That call was not valid JSON. Call the tool again.") from None
+        if not tagged and call.keys() - {"type", "name", "arguments", "parameters", "id"}:
+            continue  # Data that happens to hold a Func's name.
         arguments = call.get("arguments", call.get("parameters", {}))
         written = arguments if isinstance(arguments, str) else json.dumps(arguments)
         calls.append(ToolCall("", match[1], written))
