@@ -19,7 +19,6 @@ PARTS: dict[str, Callable[[Path, Cached], Awaitable[list[str]]]] = {
     "react": lambda data, _: react.measure(data),
     "bundled": lambda _, model: bundled.measure(model),
     "snips": snips.measure,
-    "teaching": snips.measure_teaching,
     "sed": lambda _, model: sed.measure(model),
     "bfcl": bfcl.measure,
     "gsm8k": gsm8k.measure,

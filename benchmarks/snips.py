@@ -14,8 +14,6 @@ from agents.models.base import Json
 from benchmarks.cache import Cached
 from benchmarks.calls import HEADER, first_calls, read_rows, row
 
-TAUGHT = "get_weather"
-
 
 def agent_for(known: Sequence[Json], examples: Sequence[Json]) -> Agent:
     """An agent with the Funcs and parameters of `known`."""
@@ -78,13 +76,3 @@ async def measure(data: Path, model: Cached, count: int = 70) -> list[str]:
         await without_model(agent, items),
         await score("Schemas only", agent_for(examples, []), items, model),
     ]
-
-
-async def measure_teaching(data: Path, model: Cached) -> list[str]:
-    """One Func, with its first 2 examples and then its first 22."""
-    examples, items = (
-        [item for item in read_rows(data / f"snips_{part}.jsonl") if item["func"] == TAUGHT]
-        for part in ("examples", "dev")
-    )
-    grown = {count: agent_for(examples, examples[-count:]) for count in (2, 22)}
-    return [HEADER, *[await score(f"{n} examples", a, items, model) for n, a in grown.items()]]
