@@ -65,6 +65,9 @@ class Listener(Protocol):
     async def deleted(self, platform: str, channel: str, message_id: str) -> None:
         """A message is gone. `channel` is as in `Place`."""
 
+    async def thread_deleted(self, place: Place) -> None:
+        """A thread is gone, with all that was said in it."""
+
     async def act(self, request: Request) -> None:
         """Run a command. Never raises. The adapter acknowledges in time if this is slow."""
 

@@ -32,10 +32,11 @@ from bot.platform import Platform, Throttled, Unavailable
 from bot.policy import Policies
 from bot.redaction import Redactor
 from bot.registry import Registry
+from bot.sessions import session_id
 from bot.spend import Ledger
 from bot.tasks import Tasks
 from bot.ui import Option, Signature
-from storage import sessions, settings, turns, versions
+from storage import erasing, sessions, settings, turns, versions
 from storage.database import Database
 from storage.versions import EVERYWHERE
 
@@ -144,6 +145,10 @@ class Service:
 
     async def deleted(self, platform: str, channel: str, message_id: str) -> None:
         await self.inbox.deleted(platform, channel, message_id)
+
+    async def thread_deleted(self, place: Place) -> None:
+        if erased := await self.db.write(erasing.erase_session, session_id(place)):
+            await self.dispatcher.drop(erased)
 
     async def act(self, request: Request) -> None:
         await commands.act(self, request)

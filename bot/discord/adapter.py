@@ -53,6 +53,7 @@ class Discord(Platform):
         self.client.event(inbox.on_raw_message_edit)
         self.client.event(inbox.on_raw_message_delete)
         self.client.event(inbox.on_raw_bulk_message_delete)
+        self.client.event(inbox.on_raw_thread_delete)
         self.client.event(Interactions(self.client, self._servers, inbox, listener).on_interaction)
 
     async def start(self, listener: Listener) -> None:

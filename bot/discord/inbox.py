@@ -20,6 +20,7 @@ from bot.discord.servers import (
     place_of,
     require_available,
     serves,
+    workspace_of,
 )
 from bot.events import Place
 from bot.platform import Listener, PlatformError, Unavailable
@@ -58,6 +59,14 @@ class Inbox:
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._delete(event.guild_id, event.channel_id, {event.message_id})
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        """Discord does not report the messages that go with a thread."""
+        if guild := self._client.get_guild(event.guild_id):
+            place = Place(NAME, workspace_of(guild), str(event.parent_id), str(event.thread_id))
+            await self._in_order(
+                event.thread_id, guild, partial(self._listener.thread_deleted, place)
+            )
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         await self._delete(event.guild_id, event.channel_id, event.message_ids)

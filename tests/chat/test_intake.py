@@ -10,6 +10,7 @@ import pytest
 from agents import call
 from bot.platform import Unavailable
 from tests.fakes.chat import Fault, until
+from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Line
 
 
@@ -196,3 +197,19 @@ async def test_a_look_up_that_fails_after_a_restart_costs_nobody_their_rights(
     monkeypatch.setattr(type(bot.service.platforms[chat.name]), "person", person)
     await bot.restart()
     assert (await bot.answer_to(asked)).text == "OK"
+
+
+@pytest.mark.parametrize("chat", [FakeDiscord], indirect=True)
+async def test_a_deleted_thread_takes_its_messages_along(bot, chat):
+    thread = (await bot.ask("hello")).spot
+    await bot.ask("a confidence", thread)
+    await chat.dispatch("THREAD_DELETE", chat.channels[thread.thread])
+    await until(lambda: b"a confidence" not in stored(bot))
+
+
+@pytest.mark.parametrize("chat", [FakeDiscord], indirect=True)
+async def test_a_forum_post_is_answered_in_place(bot, chat):
+    asked = await chat.say("alice", "How do I start?", "forum", mention=True)
+    assert (await bot.answer_to(asked)).text == "OK"
+    await bot.ask("And then?", asked.thread, mention=False)
+    assert "How do I start?\nOK\nAnd then?" in bot.prompt()
