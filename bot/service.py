@@ -83,8 +83,8 @@ class Service:
         self.db.write(sessions.mark_unread, durable)
         unfinished = await self.db.write(turns.recover, durable)
         await asyncio.gather(*map(self._connect, self.platforms.values()))
-        for session_id in unfinished:
-            self.dispatcher.wake(session_id)
+        for session in unfinished:
+            self.dispatcher.wake(session)
         self.background.keep_going(lambda: keep_house(self))
         self.background.keep_going(self.registry.files.watch)
         for feature in self.features:
