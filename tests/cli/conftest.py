@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 import sys
 from unittest.mock import patch
 
@@ -49,6 +50,8 @@ class Shell(Bot):
 
     async def spawn(self, *arguments, **streams):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+        # A shell's background job ignores SIGINT, and so would our children, unless it is handled.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-m", "bot", *arguments, **pipes | streams
         )
