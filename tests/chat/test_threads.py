@@ -116,9 +116,8 @@ async def test_thirty_steps_fold_to_one_line(bot, chat, model):
     assert chat.posts(answer.spot) == [answer]
     assert (answer.steps, answer.text) == ("30 steps · calculate ×30", "Done")
     reply = await chat.click("alice", answer, "Details")
-    files = [content.decode() for seen in reply.messages for content in seen.files.values()]
-    details = "".join([reply.text, *files])
-    assert all(f"Result: {n + 1000}" in details for n in range(30))
+    await until(lambda: "Result: 1029" in reply.text)  # The details take several messages.
+    assert all(f"Result: {n + 1000}" in reply.text for n in range(30))
 
 
 async def test_a_long_answer_is_split_and_a_very_long_one_is_also_a_file(bot, chat, model):
