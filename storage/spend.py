@@ -1,5 +1,6 @@
 """Queries on what was spent, and on how the agents did."""
 
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -47,9 +48,10 @@ def day_of(moment: float) -> str:
 
 
 def figures(
-    connection: Connection, workspace: str, since: float, person: str = ""
+    connection: Connection, workspace: str, days: int, person: str = ""
 ) -> dict[tuple[str, str], Figures]:
-    """By day and agent, for a workspace or one person in it."""
+    """By day and agent, for a workspace or one person in it. Today is the last of the `days`."""
+    since = (time.time() // 86_400 - days + 1) * 86_400
     asked = [turns.c.workspace == workspace, turns.c.sent_at >= since, turns.c.outcome != ""]
     asked += [turns.c.agent != "", *([turns.c.author == person] if person else [])]
     keys = (func.cast(turns.c.sent_at / 86_400, Integer).label("day"), turns.c.agent)

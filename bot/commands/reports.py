@@ -57,8 +57,7 @@ def _report(found: dict[tuple[str, str], Figures], days: str) -> Reply:
 async def _figures(call: Call, days: str, person: str = "") -> dict[tuple[str, str], Figures]:
     if not 1 <= number(days) <= 3_650:
         raise Refusal("Give a number of days from 1 to 3650.")
-    since = (time.time() // 86_400 - number(days) + 1) * 86_400
-    return await call.service.db.read(spend.figures, call.place.workspace, since, person)
+    return await call.service.db.read(spend.figures, call.place.workspace, number(days), person)
 
 
 def _sum(parts: Iterable[Figures]) -> Figures:

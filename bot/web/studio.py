@@ -1,6 +1,5 @@
 """What the editor and the charts read. Saving and publishing are commands, as in chat."""
 
-import time
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 
@@ -99,8 +98,7 @@ async def read_usage(
     visit: Admin, days: Annotated[int, Query(ge=1, le=366)] = 30
 ) -> list[dict[str, Any]]:
     """The workspace's figures, by day in UTC and by agent."""
-    since = (time.time() // 86_400 - days + 1) * 86_400
-    found = await visit.service.db.read(spend.figures, visit.token.workspace, since)
+    found = await visit.service.db.read(spend.figures, visit.token.workspace, days)
     return [{"day": day, "agent": agent, **asdict(each)} for (day, agent), each in found.items()]
 
 
