@@ -68,6 +68,9 @@ class Listener(Protocol):
     async def thread_deleted(self, place: Place) -> None:
         """A thread is gone, with all that was said in it."""
 
+    async def first_to_hear(self, event: str) -> bool:
+        """Whether this process is the one to act on an event that every `serve` is sent."""
+
     async def act(self, request: Request) -> None:
         """Run a command. Never raises. The adapter acknowledges in time if this is slow."""
 
@@ -104,6 +107,10 @@ class Platform(ABC):
     @abstractmethod
     async def start(self, listener: Listener) -> None:
         """Return once connected, and reconnect from then on."""
+
+    async def start_sending(self, listener: Listener) -> None:
+        """As `start`, for a worker: it posts and looks things up, but is sent no events."""
+        await self.start(listener)
 
     @abstractmethod
     async def close(self) -> None: ...

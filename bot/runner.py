@@ -53,7 +53,7 @@ class Runner(Journal):
         self._session = session
         self._delivery = service.courier.show(session, turn)
         self._task = asyncio.create_task(self._attempt())
-        self._stop_note = ""
+        self._stop_note = turn.stop_note
         self._results = self._count_results()
 
     async def run(self) -> bool:
@@ -94,7 +94,9 @@ class Runner(Journal):
         turn = self.turn
         logs.turn_id.set(turn.id)
         try:
-            if time.time() - max(turn.sent_at, turn.asked_again_at) > STALE_SECONDS:
+            if turn.stop_note:  # Its last process died before it could stop.
+                end(turn, "stopped", turn.stop_note)
+            elif time.time() - max(turn.sent_at, turn.asked_again_at) > STALE_SECONDS:
                 late = "I was away when this was asked. Retry if you still want an answer."
                 end(turn, "failed", late, retryable=True)
             elif turn.tries < self.SUSPECT_TRIES:

@@ -150,6 +150,9 @@ class Service:
         if erased := await self.db.write(erasing.erase_session, session_id(place)):
             await self.dispatcher.drop(erased)
 
+    async def first_to_hear(self, event: str) -> bool:
+        return True
+
     async def act(self, request: Request) -> None:
         await commands.act(self, request)
 

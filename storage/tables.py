@@ -120,6 +120,10 @@ class Turn(SQLModel):
     """Whether it still has to be run or shown."""
     epoch: int = 0
     """Raised by whoever takes the turn over, which voids the writes of the one who had it."""
+    owner: int = 0
+    """The worker that is running or showing it. A process that has no workers leaves this 0."""
+    stop_note: str = ""
+    """Set to have whoever is running it stop."""
     tries: int = 0
     """Starts since it last made progress."""
     agent: str = ""
