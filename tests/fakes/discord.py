@@ -37,6 +37,16 @@ class FakeDiscord(Server, FakeChat):
         if self.sessions:
             self._pending.append(asyncio.create_task(self.dispatch("CHANNEL_CREATE", channel)))
 
+    async def join(self, name):
+        """Add the bot to a new server of `owner`'s, which has a channel of the same name."""
+        self._add_guild(name, "owner")
+        self._add_channel(name, guild=name)
+        guild = self.guilds[name]
+        for session in list(self.sessions.values()):
+            if session.shard == self.shard_of(guild.id):
+                await self._send(session, "GUILD_CREATE", self.guild_create(guild))
+        return guild
+
     def id_of(self, name):
         known = self.users.get(name) or self.home.roles.get(name)
         return known["id"] if known else self.channel_ids[name]

@@ -17,12 +17,14 @@ CONTENT_INTENT = 1 << 15
 class Session:
     intents: int
     socket: web.WebSocketResponse | None = None
+    shard: int = 0
     sequence: int = 0
     events: deque = field(default_factory=lambda: deque(maxlen=2000))
 
 
 class Gateway(World):
     heartbeat_seconds = 1
+    shards = 1
 
     def __init__(self, content_intent):
         super().__init__()
@@ -67,6 +69,8 @@ class Gateway(World):
         # Those of killed clients would pile up.
         self.sessions = {key: old for key, old in self.sessions.items() if old.socket}
         session = self.sessions[session_id := self.new_id()] = Session(identity["intents"], socket)
+        session.shard = identity.get("shard", [0])[0]
+        guilds = [g for g in self.guilds.values() if self.shard_of(g.id) == session.shard]
         ready = {
             "v": 10,
             "user": self.me,
@@ -74,10 +78,10 @@ class Gateway(World):
             "resume_gateway_url": self.gateway_url,
             "shard": identity.get("shard", [0, 1]),
             "application": {"id": self.me["id"], "flags": 0},
-            "guilds": [{"id": guild.id, "unavailable": True} for guild in self.guilds.values()],
+            "guilds": [{"id": guild.id, "unavailable": True} for guild in guilds],
         }
         await self._send(session, "READY", ready)
-        for guild in self.guilds.values():
+        for guild in guilds:
             await self._send(session, "GUILD_CREATE", self.guild_create(guild))
 
     async def _resume(self, socket, session, sequence):
@@ -92,7 +96,14 @@ class Gateway(World):
         session.socket = socket
         await self._send(session, "RESUMED", {})
 
+    def shard_of(self, guild_id):
+        """Direct messages go to the first."""
+        return (int(guild_id or 0) >> 22) % self.shards
+
     async def _send(self, session, event, data):
+        routed = event not in ("READY", "RESUMED", "GUILD_CREATE")
+        if routed and self.shard_of(data.get("guild_id")) != session.shard:
+            return
         session.sequence += 1
         frame = json.dumps({"op": 0, "s": session.sequence, "t": event, "d": data})
         session.events.append((session.sequence, frame))

@@ -40,6 +40,8 @@ _ROUTES = [
     ("GET", "/oauth2/applications/@me", "application"),
     ("GET", "/gateway/bot", "gateway"),
     ("GET", "/guilds/{guild}", "guild"),
+    ("GET", "/guilds/{guild}/channels", "channels"),
+    ("GET", "/guilds/{guild}/threads/active", "threads"),
     ("GET", "/guilds/{guild}/members/{user}", "member"),
     ("GET", "/applications/{app}/commands", "commands"),
     ("PUT", "/applications/{app}/commands", "sync"),
@@ -194,6 +196,11 @@ class Server(Gateway):
         self.pings += rules.pings(body)
         return {key: body[key] for key in ("content", "components", "flags") if key in body}
 
+    def _guild(self, guild):
+        if not (found := self.guild_by_id(guild)):
+            raise Refused(404, 10004, "Unknown Guild")
+        return found
+
     def _channel(self, channel):
         if channel not in self.channels:
             raise Refused(404, 10003, "Unknown Channel")
@@ -269,10 +276,16 @@ class Server(Gateway):
         return [{"id": guild.id, "name": guild.name} for guild in self.guilds.values()]
 
     async def _on_guild(self, *_, guild):
-        return self.guild_payload(self.guild_by_id(guild))
+        return self.guild_payload(self._guild(guild))
+
+    async def _on_channels(self, *_, guild):
+        return self.guild_create(self._guild(guild))["channels"]
+
+    async def _on_threads(self, *_, guild):
+        return {"threads": self.guild_create(self._guild(guild))["threads"], "members": []}
 
     async def _on_member(self, *_, guild, user):
-        if self.names.get(user) not in self.guild_by_id(guild).members:
+        if self.names.get(user) not in self._guild(guild).members:
             raise Refused(404, 10007, "Unknown Member")
         return self.member(self.guild_by_id(guild), self.names[user])
 
@@ -292,7 +305,7 @@ class Server(Gateway):
     async def _on_gateway(self, *_):
         limit = {"total": 1000, "remaining": self.identifies_left, "reset_after": 3_600_000}
         limit["max_concurrency"] = 1
-        return {"url": self.gateway_url, "shards": 1, "session_start_limit": limit}
+        return {"url": self.gateway_url, "shards": self.shards, "session_start_limit": limit}
 
     async def _on_commands(self, *_, app):
         return self.commands
