@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import discord
@@ -21,7 +21,7 @@ from bot.discord.client import (
 )
 from bot.discord.inbox import Inbox
 from bot.discord.interactions import Interactions
-from bot.discord.servers import NAME, Servers
+from bot.discord.servers import KEEP_SECONDS, NAME, Recent, Servers
 from bot.events import Attachment, Message, Person, Place
 from bot.platform import Listener, Operation, Platform, PlatformError, Rate, Unavailable
 from bot.ui import Post
@@ -43,6 +43,7 @@ class Discord(Platform):
         self.client = Client(config)
         self._token = token
         self._servers = Servers(self.client)
+        self._opened: Recent[bool] = Recent(KEEP_SECONDS)
         self._tasks: list[asyncio.Task[object]] = []
 
     def attach(self, listener: Listener) -> None:
@@ -57,12 +58,8 @@ class Discord(Platform):
         self.client.event(Interactions(self.client, self._servers, inbox, listener).on_interaction)
 
     async def start(self, listener: Listener) -> None:
-        if self.client.is_closed():  # An earlier try failed.
-            self.client = Client(self.client.config)
-            self._servers = Servers(self.client)
-        self.attach(listener)
-        try:
-            await self.client.sign_in(self._token)
+        async with self._signing_in():
+            self.attach(listener)
             shards = await self.client.plan_shards()
             gateway = asyncio.create_task(self._listen())
             waiting = asyncio.create_task(self.client.connected.wait())
@@ -74,10 +71,24 @@ class Discord(Platform):
                 gateway.result()
             if not self.client.connected.is_set():
                 raise Unavailable(f"Discord did not answer at {self.client.config.gateway_url}.")
+        self._tasks.append(asyncio.create_task(self.sync_commands(listener)))
+
+    async def start_sending(self, listener: Listener) -> None:
+        async with self._signing_in():
+            self.client.sending_only = True
+
+    @asynccontextmanager
+    async def _signing_in(self) -> AsyncIterator[None]:
+        """A start that fails leaves nothing open, and can be tried again."""
+        if self.client.is_closed():
+            self.client = Client(self.client.config)
+            self._servers = Servers(self.client)
+        try:
+            await self.client.sign_in(self._token)
+            yield
         except BaseException:
             await self.close()
             raise
-        self._tasks.append(asyncio.create_task(self.sync_commands(listener)))
 
     async def _listen(self) -> None:
         try:
@@ -111,7 +122,7 @@ class Discord(Platform):
 
     @property
     def healthy(self) -> bool:
-        return self.client.hearing
+        return not self.client.is_closed() if self.client.sending_only else self.client.hearing
 
     def split(self, markdown: str) -> list[str]:
         return drawing.split(markdown)
@@ -148,7 +159,7 @@ class Discord(Platform):
                 await self.client.call("POST", path, channel_id=_target(place))
 
     async def open_thread(self, place: Place, title: str) -> None:
-        if _target(place) == place.channel or self._is_active(place):
+        if _target(place) == place.channel or await self._is_open(place):
             return
         body = {"name": drawing.clip(title, 100), "auto_archive_duration": 1440}
         with translated():
@@ -160,9 +171,12 @@ class Discord(Platform):
                 # An archived forum post, or a thread whose first message is gone, is there already.
                 if error.status not in (400, 403, 404) or not await self._exists(place.thread):
                     raise
+        if self.client.sending_only:  # No gateway will tell us of it.
+            self._opened.put(place.thread, True)
 
-    def _is_active(self, place: Place) -> bool:
-        return self._servers.guild(place.workspace).get_thread(int(place.thread)) is not None
+    async def _is_open(self, place: Place) -> bool:
+        guild = await self._servers.guild(place.workspace)
+        return bool(guild.get_thread(int(place.thread)) or self._opened.get(place.thread))
 
     async def _exists(self, channel_id: str) -> bool:
         with suppress(discord.NotFound):
@@ -179,7 +193,7 @@ class Discord(Platform):
         return None
 
     async def read(self, place: Place, since: float, limit: int) -> list[Message]:
-        guild, me = self._servers.guild(place.workspace), self.client.me
+        guild, me = await self._servers.guild(place.workspace), self.client.me
         found: list[discord.Message] = []
         with translated():
             async for message in self._history(place, since):
@@ -204,7 +218,8 @@ class Discord(Platform):
 
     async def _history(self, place: Place, since: float) -> AsyncIterator[discord.Message]:
         """Newest first. A thread that was never opened has none."""
-        guild_id = None if place.audience == "direct" else self._servers.guild(place.workspace).id
+        is_direct = place.audience == "direct"
+        guild_id = None if is_direct else (await self._servers.guild(place.workspace)).id
         channel = self.client.get_partial_messageable(int(_target(place)), guild_id=guild_id)
         with ignoring(UNKNOWN_CHANNEL):
             async for message in channel.history(limit=_MAX_SCAN):
@@ -228,12 +243,13 @@ class Discord(Platform):
         return None
 
     async def person(self, workspace: str, person_id: str) -> Person:
+        guild = await self._servers.guild(workspace)
         with translated():
-            return await self._servers.look_up(self._servers.guild(workspace), int(person_id))
+            return await self._servers.look_up(guild, int(person_id))
 
     async def name_of(self, workspace: str, key: str) -> str:
         with suppress(PlatformError):
-            guild = self._servers.guild(workspace)
+            guild = await self._servers.guild(workspace)
             if channel := guild.get_channel(int(key)):
                 return f"#{channel.name}"
             if role := guild.get_role(int(key)):

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 Json: TypeAlias = dict[str, Any]
 
 UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, ARCHIVED, HAS_THREAD = 10003, 10008, 50083, 160004
+UNKNOWN_GUILD, NO_ACCESS, NO_PERMISSION = 10004, 50001, 50013
 WRONG_TOKEN = "Discord refused DISCORD_TOKEN: run `threadshot setup discord` with a new bot token."
 
 
@@ -39,6 +40,8 @@ class Client(discord.AutoShardedClient):
         )
         self.connected = asyncio.Event()
         """Set once the servers have first been heard of."""
+        self.sending_only = False
+        """Whether it does without the gateway, and so has to fetch what that would tell it."""
         self.on_connection: Callable[[], None] = lambda: None
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
@@ -143,6 +146,17 @@ class Client(discord.AutoShardedClient):
             if isinstance(self.http._global_over, asyncio.Event):
                 self.http._global_over.set()
             raise
+
+    async def load_guild(self, guild_id: int) -> discord.Guild | None:
+        """Fetch what the gateway would have said of a server, unless we are not in it."""
+        parts = ("", "/channels", "/threads/active", f"/members/{self.me}")
+        with ignoring(UNKNOWN_GUILD, NO_ACCESS):
+            guild, channels, active, me = await asyncio.gather(
+                *(self.call("GET", f"/guilds/{{guild_id}}{p}", guild_id=guild_id) for p in parts)
+            )
+            guild |= {"channels": channels, "threads": active["threads"], "members": [me]}
+            return self._connection._add_guild_from_data(guild)
+        return None
 
     async def send(self, channel: int | str, body: Json, files: Sequence[File] = ()) -> str:
         path = "/channels/{channel_id}/messages"

@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from typing import Generic, TypeAlias, TypeVar
 
 import discord
 
-from bot.discord.client import Client
+from bot.discord.client import Client, translated
 from bot.events import Person, Place
 from bot.platform import PlatformError, Unavailable
 
 NAME = "discord"
+KEEP_SECONDS = 30
+"""A person's rights are worked out from a kept server and then kept too: a minute in all."""
 
 Channel: TypeAlias = discord.abc.GuildChannel | discord.Thread
 User: TypeAlias = discord.User | discord.Member
@@ -98,15 +100,27 @@ def is_threadless(channel: Channel) -> bool:
 class Servers:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._people: Recent[Person] = Recent(60)
+        self._people: Recent[Person] = Recent(KEEP_SECONDS)
+        self._guilds: Recent[discord.Guild] = Recent(KEEP_SECONDS)
+        self._loading: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def guild(self, workspace: str) -> discord.Guild:
-        guild = self._client.get_guild(int(workspace.removeprefix(f"{NAME}:")))
+    async def guild(self, workspace: str) -> discord.Guild:
+        guild = await self._known(int(workspace.removeprefix(f"{NAME}:")))
         if guild is not None:
             require_available(guild)
         if guild is None or not serves(self._client, guild):
             raise PlatformError(f"The server {workspace} is no longer served.")
         return guild
+
+    async def _known(self, guild_id: int) -> discord.Guild | None:
+        if not self._client.sending_only:
+            return self._client.get_guild(guild_id)
+        async with self._loading[guild_id]:
+            if (guild := self._guilds.get(guild_id)) is None:
+                with translated():
+                    if guild := await self._client.load_guild(guild_id):
+                        self._guilds.put(guild_id, guild)
+            return guild
 
     async def channel(self, guild: discord.Guild, channel_id: int) -> Channel:
         """Archived threads are not cached, and have to be fetched."""

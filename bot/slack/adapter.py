@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 from bot import markdown as markup
@@ -44,32 +45,41 @@ class Slack(Platform):
         self._config, self._tokens = config, (bot_token, app_token)
         self._exits = AsyncExitStack()
         self._connection: Connection | None = None
+        self._started = False
         self._has_status = True
         self._has_folded = False
         self._no_containers_until = 0.0
 
     async def start(self, listener: Listener) -> None:
+        await self.start_sending(listener)
+        async with self._exits as exits:
+            self._interactions = Interactions(
+                self._api, self._directory, self._messages, listener, self.slash
+            )
+            exits.push_async_callback(self._interactions.close)
+            connected = partial(listener.reconnected, self.name)
+            self._connection = Connection(self._api, self._handle, connected)
+            exits.push_async_callback(self._connection.close)
+            await self._connection.open()
+            self._exits = exits.pop_all()
+
+    async def start_sending(self, listener: Listener) -> None:
         async with AsyncExitStack() as exits:
             self._api = api = Api(self._config.api_url, *self._tokens)
             exits.push_async_callback(api.close)
             me: Any = (await persist(api.identify)).data
             self._directory = Directory(api, me, self._config.admins)
             self._messages = Messages(self._directory, listener)
-            self._interactions = Interactions(
-                api, self._directory, self._messages, listener, self.slash
-            )
-            exits.push_async_callback(self._interactions.close)
-            self._connection = Connection(api, self._handle, lambda: listener.reconnected("slack"))
-            exits.push_async_callback(self._connection.close)
-            await self._connection.open()
             self._exits = exits.pop_all()
+        self._started = True
 
     async def close(self) -> None:
+        self._started = False
         await self._exits.aclose()
 
     @property
     def healthy(self) -> bool:
-        return bool(self._connection and self._connection.healthy)
+        return self._connection.healthy if self._connection else self._started
 
     def split(self, markdown: str) -> list[str]:
         return markup.split(markdown, markup.SLACK)

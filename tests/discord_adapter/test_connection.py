@@ -3,16 +3,16 @@ import asyncio
 import pytest
 
 from bot.config import DiscordConfig
-from bot.discord.adapter import Discord
 from bot.discord.setup import application, diagnose
 from bot.platform import PlatformError, Unavailable
 from tests.fakes.chat import Fault, until
 
 
 @pytest.mark.parametrize("token", ["wrong", "“curly”", "two\nlines"])
-async def test_a_wrong_token_is_one_sentence(fake, connect, caplog, token):
+@pytest.mark.parametrize("worker", [False, True])
+async def test_a_wrong_token_is_one_sentence(fake, connect, caplog, token, worker):
     with pytest.raises(PlatformError, match="refused DISCORD_TOKEN"):
-        await connect(token)
+        await connect(token=token, worker=worker)
     assert len(fake.calls) <= 1
     assert caplog.text == ""
 
@@ -70,8 +70,8 @@ async def test_diagnose_names_each_fix(fake):
     assert [f.warning for f in findings] == [True, False, True, True]
 
 
-async def test_start_can_be_tried_again(fake, heard):
-    adapter = Discord(DiscordConfig(**fake.config), fake.env["DISCORD_TOKEN"])
+async def test_start_can_be_tried_again(fake, build, heard):
+    adapter = build()
     fake.fault = lambda name: Fault("503")
     with pytest.raises(Unavailable):
         await adapter.start(heard)

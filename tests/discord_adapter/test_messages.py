@@ -33,14 +33,14 @@ async def test_who_is_an_admin(fake, connect, hear):
     assert people[1].groups == {fake.id_of("helpers")}
 
 
-async def test_kinds_of_place(fake, adapter, hear):
+async def test_kinds_of_place(fake, sender, hear):
     assert (await hear("alice", "hi", "secret", mention=True)).place.audience == "private"
     assert (await hear("alice", "hi", "voice", mention=True)).threadless
     assert (await hear("alice", "hi", "nothreads", mention=True)).threadless
     assert (await hear("alice", "hi", "dm")).place.audience == "direct"
     post = await hear("alice", "hi", "forum", mention=True)
     assert (post.place.channel, post.place.thread) == (fake.id_of("forum"), post.id)
-    assert [m.text for m in await adapter.read(post.place, 0, 10)] == ["hi"]
+    assert [m.text for m in await sender.read(post.place, 0, 10)] == ["hi"]
 
 
 async def test_only_talk_that_matters_arrives_and_in_order(fake, adapter, heard, thread, hear):
@@ -105,21 +105,21 @@ async def test_edits_and_deletions(fake, adapter, heard, thread):
     assert seen == [("hello", False), ("changed", True), ("inside", False)]
 
 
-async def test_read_gives_the_first_message_and_the_newest(fake, adapter, thread):
+async def test_read_gives_the_first_message_and_the_newest(fake, sender, thread):
     spot = Spot(thread.channel, thread.thread)
     for number in range(120):
         await fake.say("bob", str(number), spot, deliver=False)
-    await adapter.post(thread, Post(text="ours"), "k")
-    messages = await adapter.read(thread, 0, 110)
+    await sender.post(thread, Post(text="ours"), "k")
+    messages = await sender.read(thread, 0, 110)
     assert [m.text for m in messages] == ["hello", *map(str, range(11, 120))]
     assert messages[-1].author.groups == {fake.id_of("helpers")}
     assert messages[-1].place == thread
-    assert await adapter.read(thread, messages[-1].sent_at, 10) == []
+    assert await sender.read(thread, messages[-1].sent_at, 10) == []
 
 
-async def test_read_before_the_thread_is_opened(adapter, hear):
+async def test_read_before_the_thread_is_opened(sender, hear):
     message = await hear("alice", "hi", mention=True)
-    assert await adapter.read(replace(message.place, thread=message.id), 0, 10) == [message]
+    assert await sender.read(replace(message.place, thread=message.id), 0, 10) == [message]
 
 
 async def test_an_unserved_server_is_told_once_how_to_be_added(fake, adapter, heard):
@@ -167,11 +167,11 @@ async def test_without_the_content_intent(fake, connect, heard, hear):
     assert [m.text for m in heard.messages] == ["one", "two", "three"]
 
 
-async def test_download_keeps_to_its_limit(adapter, hear):
+async def test_download_keeps_to_its_limit(sender, hear):
     [file] = (await hear("alice", "", mention=True, files={"a.md": b"12345"})).attachments
-    assert await adapter.download(file, 5) == b"12345"
+    assert await sender.download(file, 5) == b"12345"
     with pytest.raises(PlatformError, match="larger than"):
-        await adapter.download(file, 4)
+        await sender.download(file, 4)
 
 
 async def test_talk_in_an_unknown_server_is_not_taken_for_a_direct_message(

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from bot.discord import commands
 from bot.ui import Button, Field, File, Form, Menu, Option, Post, Reply, Steps
-from tests.discord_adapter.recorder import SIGNATURES
+from tests.adapters import SIGNATURES
 from tests.fakes.chat import Spot, until
 
 SPEC = Path(__file__).parents[3] / "shared/reference/specs/discord/openapi.json"

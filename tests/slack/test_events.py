@@ -8,7 +8,7 @@ from bot.slack.setup import diagnose
 from tests.fakes.chat import Fault, until
 
 
-async def test_both_copies_of_a_mention_read_the_same(fake, slack, heard):
+async def test_both_copies_of_a_mention_read_the_same(fake, adapter, heard):
     said = await fake.say("bob", "is 1 < 2 & @alice at https://e.test/?a&b", "secret", mention=True)
     await fake.settled()
     first, second = heard.messages
@@ -19,14 +19,14 @@ async def test_both_copies_of_a_mention_read_the_same(fake, slack, heard):
     assert (first.author.name, first.author.groups) == ("bob", {fake.id_of("helpers")})
 
 
-async def test_other_talk_costs_no_call(fake, slack, heard):
+async def test_other_talk_costs_no_call(fake, adapter, heard):
     fake.calls.clear()
     await fake.say("alice", "lunch, @bob?")
     await fake.settled()
     assert (heard.messages, fake.calls) == ([], [])
 
 
-async def test_quick_messages_keep_their_order(fake, slack, heard):
+async def test_quick_messages_keep_their_order(fake, adapter, heard):
     texts = ["@bob @guest one", "two", "three"]
     for text in texts:
         await fake.say("alice", text, "dm")
@@ -35,7 +35,7 @@ async def test_quick_messages_keep_their_order(fake, slack, heard):
     assert heard.messages[0].addresses_other
 
 
-async def test_what_was_not_stored_comes_again(fake, slack, heard):
+async def test_what_was_not_stored_comes_again(fake, adapter, heard):
     async def full_disk(message):
         del heard.receive
         await fake.drop_sockets()
@@ -48,7 +48,7 @@ async def test_what_was_not_stored_comes_again(fake, slack, heard):
 
 
 @pytest.mark.parametrize("broken", [False, True])
-async def test_strangers_are_flagged_even_when_look_ups_fail(fake, slack, heard, broken):
+async def test_strangers_are_flagged_even_when_look_ups_fail(fake, adapter, heard, broken):
     fake.fault = lambda name: Fault("missing_scope") if broken else None
     for name in ("stranger", "alice", "otherbot"):
         await fake.say(name, name, mention=True)
@@ -60,20 +60,20 @@ async def test_strangers_are_flagged_even_when_look_ups_fail(fake, slack, heard,
     }
 
 
-async def test_edits_and_deletions(fake, slack, heard):
+async def test_edits_and_deletions(fake, adapter, heard):
     root = await fake.say("alice", "first", deliver=False)
     reply = await fake.say("alice", "second", root.thread, deliver=False)
-    heard.threads.add(root.id)
+    heard.followed.add(root.id)
     await fake.edit(root, "changed")
     await fake.delete(root)
     await fake.delete(reply)
     await fake.settled()
     [edit] = heard.messages
     assert (edit.text, edit.place.thread, edit.edited_at > 0) == ("changed", "", True)
-    assert heard.deletions == [root.id, reply.id]
+    assert heard.deletions == [(root.spot.channel, root.id), (root.spot.channel, reply.id)]
 
 
-async def test_blocks_and_forwards_are_read(fake, slack, heard):
+async def test_blocks_and_forwards_are_read(fake, adapter, heard):
     words = {"type": "mrkdwn", "text": "<https://e.test|Build> on <http://a.io|a.io> <!here>"}
     forward = {"is_share": True, "from_url": "x", "author_name": "bob", "text": "a &lt; b"}
     preview = {"from_url": "https://e.test", "text": "An advert"}
@@ -84,15 +84,15 @@ async def test_blocks_and_forwards_are_read(fake, slack, heard):
     assert heard.messages[0].text == expected
 
 
-async def test_a_silent_socket_is_replaced(monkeypatch, fake, slack, heard):
+async def test_a_silent_socket_is_replaced(monkeypatch, fake, adapter, heard):
     monkeypatch.setattr(connection, "PING_SECONDS", 0.3)
     await fake.drop_sockets()
     await until(lambda: heard.connections == 2)
     fake.fault = lambda name: Fault("503")
     await fake.drop_sockets(silently=True)
-    await until(lambda: not slack.healthy)
+    await until(lambda: not adapter.healthy)
     fake.fault = None
-    await until(lambda: slack.healthy and len(fake.connections) == fake.sockets == 1)
+    await until(lambda: adapter.healthy and len(fake.connections) == fake.sockets == 1)
     assert heard.connections >= 3
 
 

@@ -22,28 +22,28 @@ def place(root):
     return Place("slack", "slack:T0HOME", root.spot.channel, root.id)
 
 
-async def test_post_edit_find_and_delete(fake, slack, root, place):
-    sent = await slack.post(place, Post(text="See https://e.test"), "k1")
-    await slack.edit(place, sent, POST, "k1")
+async def test_post_edit_find_and_delete(fake, sender, root, place):
+    sent = await sender.post(place, Post(text="See https://e.test"), "k1")
+    await sender.edit(place, sent, POST, "k1")
     [seen] = fake.posts(root.thread)
     assert (seen.steps, seen.text, seen.footer) == ("1 step", "You rolled **4**.", "dice")
     assert await fake.unfold("alice", seen) == "roll\nsides=6\n<!channel> 4"
-    assert [await slack.find(place, key, 0) for key in ("k1", "k2")] == [sent, None]
-    await slack.delete(place, sent)
-    await slack.delete(place, sent)
+    assert [await sender.find(place, key, 0) for key in ("k1", "k2")] == [sent, None]
+    await sender.delete(place, sent)
+    await sender.delete(place, sent)
     assert fake.posts(root.thread) == fake.pings == []
 
 
-async def test_a_file_is_found_by_its_key(fake, slack, root, place):
-    sent = await slack.post(place, Post(text="Long", file=File("a.md", b"all")), "k")
+async def test_a_file_is_found_by_its_key(fake, sender, root, place):
+    sent = await sender.post(place, Post(text="Long", file=File("a.md", b"all")), "k")
     assert fake.posts(root.thread)[0].files == {"a.md": b"all"}
-    assert await slack.find(place, "k", 0) == sent
+    assert await sender.find(place, "k", 0) == sent
 
 
 @pytest.mark.parametrize("refused", [{"container"}, {"container", "markdown"}, {"actions"}])
-async def test_the_answer_lands_when_blocks_are_refused(fake, slack, root, place, refused):
+async def test_the_answer_lands_when_blocks_are_refused(fake, sender, root, place, refused):
     fake.refused_blocks = refused
-    await slack.post(place, POST, "k")
+    await sender.post(place, POST, "k")
     [seen] = fake.posts(root.thread)
     assert POST.text in seen.text
 
@@ -59,70 +59,70 @@ async def test_the_answer_lands_when_blocks_are_refused(fake, slack, root, place
         ("archived", Refused),
     ],
 )
-async def test_failures_are_tried_once(fake, slack, place, kind, error):
+async def test_failures_are_tried_once(fake, sender, place, kind, error):
     fake.calls.clear()
     fake.fault = lambda name: Fault(kind)
     with pytest.raises(PlatformError) as caught:
-        await slack.edit(place, "1.0", POST, "k")
+        await sender.edit(place, "1.0", POST, "k")
     assert (type(caught.value), len(fake.calls)) == (error, 1)
 
 
-async def test_reading_gives_the_newest_of_others(fake, slack, root, place):
+async def test_reading_gives_the_newest_of_others(fake, sender, root, place):
     for number in range(250):
         await fake.say("bob", str(number), root.thread, deliver=False)
-    await slack.post(place, POST, "k")
-    assert [message.text for message in await slack.read(place, 0, 2)] == ["248", "249"]
-    assert len(await slack.read(place, 0, 300)) == 251
-    assert len(await slack.read(place, float(root.id), 300)) == 250
+    await sender.post(place, POST, "k")
+    assert [message.text for message in await sender.read(place, 0, 2)] == ["248", "249"]
+    assert len(await sender.read(place, 0, 300)) == 251
+    assert len(await sender.read(place, float(root.id), 300)) == 250
 
 
-async def test_status_stops_once_it_is_known_to_be_off(fake, slack, root, place):
-    await slack.typing(place, True)
+async def test_status_stops_once_it_is_known_to_be_off(fake, sender, root, place):
+    await sender.typing(place, True)
     assert fake.statuses == {root.thread: "processing"}
     fake.scopes.remove("assistant:write")
     fake.calls.clear()
-    await slack.typing(place, True)
-    await slack.typing(place, True)
+    await sender.typing(place, True)
+    await sender.typing(place, True)
     assert len(fake.calls) == 1
 
 
-async def test_downloads(fake, slack, heard):
+async def test_downloads(fake, sender, heard):
     await fake.say("alice", "", "dm", files={"a.md": b"12345"})
     await fake.settled()
     [file] = heard.messages[0].attachments
-    assert await slack.download(file, 5) == b"12345"
+    assert await sender.download(file, 5) == b"12345"
     with pytest.raises(PlatformError, match="over the limit"):
-        await slack.download(replace(file, size=1), 4)
+        await sender.download(replace(file, size=1), 4)
     with pytest.raises(PlatformError, match="not stored in Slack"):  # The fake, by another name.
-        await slack.download(replace(file, url=file.url.replace("127.0.0.1", "localhost")), 5)
+        await sender.download(replace(file, url=file.url.replace("127.0.0.1", "localhost")), 5)
     fake.scopes.remove("files:read")
     with pytest.raises(PlatformError, match="login page"):
-        await slack.download(file, 500)
+        await sender.download(file, 500)
 
 
-async def test_one_refusal_does_not_end_folding(fake, slack, root, place):
-    await slack.post(place, POST, "a")
+async def test_one_refusal_does_not_end_folding(fake, sender, root, place):
+    await sender.post(place, POST, "a")
     fake.refused_blocks = {"container"}
-    await slack.post(place, POST, "b")
+    await sender.post(place, POST, "b")
     fake.refused_blocks = set()
-    await slack.post(place, POST, "c")
+    await sender.post(place, POST, "c")
     kinds = [seen.raw["blocks"][0]["type"] for seen in fake.posts(root.thread)]
     assert kinds == ["container", "context", "container"]
 
 
-async def test_our_own_posts_are_not_heard(fake, slack, heard, root, place):
-    heard.threads.add(root.id)
-    await slack.post(place, POST, "k")
+async def test_our_own_posts_are_not_heard(fake, sender, heard, root, place):
+    heard.followed.add(root.id)
+    await sender.post(place, POST, "k")
     await fake.redeliver(fake.posts(root.thread)[0])
     await fake.settled()
     assert heard.messages == []
 
 
-async def test_the_fake_holds_posts_to_the_stated_rate(fake, slack, place):
+async def test_the_fake_holds_posts_to_the_stated_rate(fake, sender, place):
     fake.enforce_rates = True
-    for _ in range(slack.rate("post", place).count):
-        await slack.post(place, POST, "k")
+    for _ in range(sender.rate("post", place).count):
+        await sender.post(place, POST, "k")
     assert fake.throttled == 0
     with pytest.raises(Throttled):
         for _ in range(50):
-            await slack.post(place, POST, "k")
+            await sender.post(place, POST, "k")
