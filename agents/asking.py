@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from itertools import count
 from time import perf_counter
 
-from agents.context import Context
+from agents.context import Attempt, Context
 from agents.models.base import Completion, Model, ModelUnavailable, Request, estimate_tokens
 from agents.transcript import Usage
 
@@ -50,23 +50,24 @@ async def _attempt(
     async with context.budget.spend(
         model, estimate, usage, context.agent.name if context.stack else ""
     ):
-        try:
-            completion = await model.complete(request, heard)
-        except BaseException as error:
-            if isinstance(error, Exception):
-                context.journal.asked(model, request, error, perf_counter() - started)
-            if pieces:  # A stream that was stopped or broke off is billed all the same.
-                usage.add(Usage(estimate, estimate_tokens("".join(pieces))))
-            raise
-        else:
-            context.journal.asked(model, request, completion, perf_counter() - started)
-            written = completion.text + "".join(call.arguments for call in completion.calls)
-            counted = completion.usage
-            usage.add(counted if counted.total else Usage(estimate, estimate_tokens(written)))
-            return completion
-        finally:
-            for _, transcript in context.stack:
-                transcript.usage.add(usage)
+        with context.observed(attempt := Attempt(model, request, usage)):
+            try:
+                completion = attempt.completion = await model.complete(request, heard)
+            except BaseException as error:
+                if isinstance(error, Exception):
+                    context.journal.asked(model, request, error, perf_counter() - started)
+                if pieces:  # A stream that was stopped or broke off is billed all the same.
+                    usage.add(Usage(estimate, estimate_tokens("".join(pieces))))
+                raise
+            else:
+                context.journal.asked(model, request, completion, perf_counter() - started)
+                written = completion.text + "".join(call.arguments for call in completion.calls)
+                counted = completion.usage
+                usage.add(counted if counted.total else Usage(estimate, estimate_tokens(written)))
+                return completion
+            finally:
+                for _, transcript in context.stack:
+                    transcript.usage.add(usage)
 
 
 @asynccontextmanager

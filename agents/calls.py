@@ -33,6 +33,10 @@ async def make_calls(turn: Transcript, context: Context) -> bool:
     steps = [step for step in turn.steps if step.result is None]
     if steps:
         ready = [(step, func) for step in steps if (func := _start(step, context))]
+        for step in steps:
+            if step.result is not None:
+                with context.observed(step):
+                    pass  # It was settled without a call.
         try:
             # Journaled as running first: after a crash we then know what may have happened.
             await context.journal.save()
@@ -86,6 +90,12 @@ def _start(step: Step, context: Context) -> Func | None:
 
 
 async def _call(step: Step, func: Func, context: Context) -> None:
+    with context.observed(step):
+        await _settle(step, func, context)
+    await context.journal.save()
+
+
+async def _settle(step: Step, func: Func, context: Context) -> None:
     # A sub-query is bounded by the run's own deadline.
     seconds = None if func.long_running else context.limits.func_seconds or None
     timeout = asyncio.timeout(seconds)
@@ -122,7 +132,6 @@ async def _call(step: Step, func: Func, context: Context) -> None:
             step.finish("failed", _bounded(f"Error: {cause}", context))
     finally:
         step.seconds += perf_counter() - started
-    await context.journal.save()
 
 
 def _plain(args: dict[str, Any]) -> dict[str, Any]:

@@ -6,9 +6,9 @@ import asyncio
 import re
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from agents.errors import FuncError, LimitReached
 from agents.transcript import Step, Transcript, Usage
@@ -56,6 +56,27 @@ class Journal:
 
     def queued(self, place: int) -> None:
         """The run's place in line for the model, or 0 once it is served."""
+
+
+@dataclass(slots=True)
+class Run:
+    agent: Agent
+    transcript: Transcript
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One request to a model. A retry is another."""
+
+    model: Model
+    request: Request
+    usage: Usage
+    completion: Completion | None = None
+
+
+Part: TypeAlias = Run | Attempt | Step
+Observer: TypeAlias = Callable[[Part, "Context"], AbstractContextManager[None]]
+"""Entered around each part of a run, which holds its result by the time of the exit."""
 
 
 class Budget:
@@ -157,6 +178,7 @@ class Context:
     asker: Asker = field(default_factory=Asker)
     limits: Limits = field(default_factory=Limits)
     journal: Journal = field(default_factory=Journal)
+    observers: Sequence[Observer] = ()
     budget: Budget = field(default_factory=Budget)
     store: UserStore = field(default_factory=UserStore)
     directory: Directory = field(default_factory=Directory)
@@ -177,6 +199,13 @@ class Context:
     @property
     def agent(self) -> Agent:
         return self.stack[-1][0]
+
+    @contextmanager
+    def observed(self, part: Part) -> Iterator[None]:
+        with ExitStack() as stack:
+            for observer in self.observers:
+                stack.enter_context(observer(part, self))
+            yield
 
     async def equipped(self, agent: Agent) -> Agent:
         """The agent with any Funcs that only its surroundings can give it."""

@@ -1,7 +1,7 @@
 """Funcs with which one agent finds and asks others."""
 
 from agents.calls import Waiting
-from agents.context import Context
+from agents.context import Context, Run
 from agents.errors import FuncError
 from agents.funcs import Func
 from agents.loop import run
@@ -26,7 +26,8 @@ async def ask_agent(agent: str, question: str, context: Context) -> str:
     assert context.step
     inner = context.step.inner = context.step.inner or Transcript(question)
     if inner.outcome != "answered":
-        await run(agents[name], inner, context)
+        with context.observed(Run(agents[name], inner)):
+            await run(agents[name], inner, context)
     if inner.outcome == "waiting":
         raise Waiting
     if inner.outcome != "answered":
