@@ -5,8 +5,10 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import unquote
 
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
@@ -18,6 +20,7 @@ from agents.models.settings import ModelSettings
 from agents.text import did_you_mean
 from bot.features.browsing.settings import NetworkSettings, SearchSettings
 from bot.features.documents.settings import DocumentSettings
+from bot.features.monitoring.settings import MonitoringSettings
 from bot.features.systems.settings import McpSettings
 from bot.web.settings import WebSettings
 
@@ -25,6 +28,8 @@ Count = Annotated[int, Field(ge=0, strict=True)]
 Seconds = Annotated[float, Field(ge=0, strict=True)]
 
 DEFAULT_FILE = Path("config.toml")
+STORAGE_VARIABLE = "THREADSHOT_STORAGE_URL"
+_PASSWORD = re.compile(r":(?!//)([^@/]+)(?=@)|[?&]password=([^&]+)")
 
 
 class ConfigError(ThreadshotError):
@@ -99,6 +104,7 @@ class Config(Section):
     search: SearchSettings = SearchSettings()
     documents: DocumentSettings = DocumentSettings()
     web: WebSettings = WebSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
     storage: StorageConfig = StorageConfig()
     agents: AgentsConfig = AgentsConfig()
     limits: LimitsConfig = LimitsConfig()
@@ -122,6 +128,7 @@ class Config(Section):
         config._file = file.absolute()
         set_outside = {name: value for name, value in env.items() if value}
         config._env = _read_env(config.env_file) | set_outside
+        config.monitoring = config.monitoring.overridden_by(config._env)
         for model in (config.model, *config.models.values()):
             if model.file and config.path(model.file).exists():
                 model.file = str(config.path(model.file))
@@ -140,11 +147,45 @@ class Config(Section):
         return self._env
 
     @property
-    def database(self) -> Path:
-        scheme, _, path = self.storage.url.partition(":///")
-        if scheme.lower() != "sqlite" or path in ("", ":memory:"):
-            raise ConfigError("`storage.url` must name a SQLite file, as in sqlite:///bot.db.")
-        return self.path(path)
+    def database(self) -> Path | str:
+        """A SQLite file, or the URL of a PostgreSQL database."""
+        where = STORAGE_VARIABLE if STORAGE_VARIABLE in self.env else "`storage.url`"
+        scheme, _, rest = self._storage_url.partition("://")
+        if self.shared:
+            if not re.fullmatch("([^@/]*@)?[^@]*", rest):
+                raise ConfigError(f"In the password in {where}, write @ as %40 and / as %2F.")
+            return f"postgresql://{rest}"
+        if scheme.lower() != "sqlite" or not rest.startswith("/") or rest in ("/", "/:memory:"):
+            raise ConfigError(
+                f"{where} must name a SQLite file, as in sqlite:///bot.db, "
+                "or a PostgreSQL database, as in postgresql://user@host/name."
+            )
+        return self.path(rest[1:])
+
+    @property
+    def shared(self) -> bool:
+        """Whether the database is PostgreSQL, which processes on several machines can use."""
+        return self._storage_url.lower().startswith(("postgresql://", "postgres://"))
+
+    @property
+    def storage_passwords(self) -> set[str]:
+        written = {found[1] or found[2] for found in _PASSWORD.finditer(self._storage_url)}
+        return written | set(map(unquote, written))
+
+    @property
+    def _storage_url(self) -> str:
+        return self.env.get(STORAGE_VARIABLE, self.storage.url)
+
+    def beside(self, suffix: str) -> Path:
+        """A file on this machine that goes with the database, such as `beside("history")`."""
+        if isinstance(database := self.database, Path):
+            return Path(f"{database}-{suffix}")
+        from platformdirs import user_state_path
+
+        name = sha256(_PASSWORD.sub("", database).encode(errors="replace")).hexdigest()[:16]
+        folder = user_state_path("threadshot") / name
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder / suffix
 
     def path(self, name: str) -> Path:
         """Paths are relative to the config file, wherever the command is run."""

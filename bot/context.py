@@ -13,6 +13,7 @@ from agents.context import Asker, Context, Directory
 from agents.routing import Match
 from agents.transcript import Transcript
 from bot.events import Person, Place
+from bot.features.monitoring.feature import Monitoring
 from bot.sessions import session_id
 from bot.spend import Allowance
 from bot.userdata import StoredUserStore
@@ -44,6 +45,7 @@ class ChatContext(Context):
             service.models,
             asker=Asker(person.id, person.name, person.timezone),
             limits=service.config.limits.of_a_run(),
+            observers=service.feature(Monitoring).observers,
             budget=Allowance(service, place, person, agent),
             store=StoredUserStore(service.db, place.workspace),
             directory=Colleagues(service, place, person),
