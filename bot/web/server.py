@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
-from agents.errors import ThreadshotError
+from bot.listening import listen_at
 from bot.web.settings import WebSettings
 
 
@@ -27,14 +27,7 @@ class Server:
 
     async def start(self, app: ASGIApp) -> None:
         host, port = self.settings.address
-        try:
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            listening = socket.create_server((host, port), family=family)
-        except OSError as error:
-            cause = str(error.strerror).partition(" (")[0]
-            raise ThreadshotError(
-                f"Cannot listen on {host}:{port}: {cause}. Set another address as `[web] listen`."
-            ) from None
+        listening = listen_at(host, port, "`[web] listen`")
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.url = self.url or f"http://{host}:{listening.getsockname()[1]}"
