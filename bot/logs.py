@@ -37,10 +37,10 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname,
             "logger": record.name,
             "message": record.getMessage(),
-            **getattr(record, "facts", {}),
         }
         if turn_id.get():
             fields["turn"] = turn_id.get()
+        fields |= getattr(record, "facts", {})
         if record.exc_info:
             fields["exception"] = self.formatException(record.exc_info)
         # Before the escaping, which would disguise a secret.

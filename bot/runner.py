@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agents.agent import Agent
-from agents.context import Journal
+from agents.context import Journal, Run
 from agents.errors import ThreadshotError
 from agents.loop import finished, run
 from agents.models.base import Completion, Model, Request
@@ -22,6 +22,7 @@ from bot.commands import answer_typed_command
 from bot.context import ChatContext
 from bot.endings import end
 from bot.events import PERSON, Person
+from bot.features.monitoring.feature import Monitoring
 from bot.history import History
 from bot.markdown import escape
 from bot.notices import alert
@@ -58,12 +59,16 @@ class Runner(Journal):
 
     async def run(self) -> bool:
         """Bring the turn to rest and store it. False if it is no longer ours to show."""
-        turn = self.turn
+        turn, started = self.turn, time.time()
+        waited = max(0, started - turn.changed_at)
         if not await finished(self._task):
             end(turn, "stopped", self._stop_note)
         turn.state = "waiting" if turn.transcript.outcome == "waiting" else "done"
         turn.changed_at, turn.tries = time.time(), 0
-        return await self._service.db.write(turns.save, turn)
+        ours = await self._service.db.write(turns.save, turn)
+        if ours and turn.kind == "question":
+            self._service.feature(Monitoring).turn_ended(turn, waited, turn.changed_at - started)
+        return ours
 
     def stop(self, note: str) -> bool:
         self._stop_note = note
@@ -137,8 +142,9 @@ class Runner(Journal):
             ChatContext.of(service, place, person, agent.name), journal=self, turn=turn
         )
         history = History(service, session, agent, context)
-        before = [*await context.recalled(agent), *await history.before(turn)]
-        await run(agent, turn.transcript, context, before)
+        with context.observed(Run(agent, turn.transcript)):
+            before = [*await context.recalled(agent), *await history.before(turn)]
+            await run(agent, turn.transcript, context, before)
         history.compact_soon(turn)
         # A limit that struck before anything was done is a budget, which time refills.
         nothing_yet = not (turn.transcript.steps or turn.transcript.answer)

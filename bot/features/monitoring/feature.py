@@ -58,6 +58,7 @@ class Monitoring(Feature):
     def turn_ended(self, turn: Turn, waited: float, seconds: float) -> None:
         usage = turn.transcript.usage
         facts = {
+            "turn": turn.id,
             "platform": turn.platform,
             "agent": turn.agent,
             "outcome": turn.transcript.outcome,
