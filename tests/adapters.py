@@ -1,5 +1,7 @@
 """A listener and fixtures for testing an adapter alone. Each platform adds `fake` and `build`."""
 
+import asyncio
+
 import pytest
 
 from bot.ui import Option, Param, Reply, Signature
@@ -58,6 +60,17 @@ class Recorder:
     def reconnected(self, platform):
         self.connections += 1
 
+    def hold_commands(self):
+        """Answer none until the returned event is set."""
+        go, answer = asyncio.Event(), self.answer
+
+        async def held(request):
+            await go.wait()
+            await answer(request)
+
+        self.answer = held
+        return go
+
     def peer(self):
         """The listener of a second process, which shares what the database would hold."""
         peer = Recorder()
@@ -93,6 +106,13 @@ async def adapter(connect):
 async def sender(request, adapter, connect):
     """The connected adapter, and then a worker's beside it."""
     return adapter if request.param == "serve" else await connect(worker=True)
+
+
+@pytest.fixture
+async def both(adapter, connect, heard):
+    """The listeners of two connected adapters."""
+    await connect(peer := heard.peer())
+    return heard, peer
 
 
 @pytest.fixture

@@ -50,12 +50,12 @@ class Discord(Platform):
         """Pass the client's events to the listener, whoever logs the client in."""
         inbox = Inbox(self.client, self._servers, listener)
         self.client.on_connection = lambda: listener.reconnected(NAME)
-        self.client.event(inbox.on_message)
-        self.client.event(inbox.on_raw_message_edit)
-        self.client.event(inbox.on_raw_message_delete)
-        self.client.event(inbox.on_raw_bulk_message_delete)
-        self.client.event(inbox.on_raw_thread_delete)
-        self.client.event(Interactions(self.client, self._servers, inbox, listener).on_interaction)
+        self.client.hear(inbox.on_message)
+        self.client.hear(inbox.on_raw_message_edit)
+        self.client.hear(inbox.on_raw_message_delete)
+        self.client.hear(inbox.on_raw_bulk_message_delete)
+        self.client.hear(inbox.on_raw_thread_delete)
+        self.client.hear(Interactions(self.client, self._servers, inbox, listener).on_interaction)
 
     async def start(self, listener: Listener) -> None:
         async with self._signing_in():
@@ -114,6 +114,7 @@ class Discord(Platform):
         return None
 
     async def close(self) -> None:
+        await self.client.finish()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

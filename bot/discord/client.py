@@ -8,8 +8,9 @@ import io
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from typing import Any, TypeAlias
 
 import aiohttp
@@ -21,12 +22,14 @@ from discord.webhook.async_ import async_context
 
 from bot.config import DiscordConfig
 from bot.platform import MessageGone, PlatformError, Throttled, Unavailable
+from bot.tasks import Tasks
 from bot.ui import File
 
 log = logging.getLogger(__name__)
 
 Json: TypeAlias = dict[str, Any]
 
+FINISH_SECONDS = 5
 UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, ARCHIVED, HAS_THREAD = 10003, 10008, 50083, 160004
 UNKNOWN_GUILD, NO_ACCESS, NO_PERMISSION = 10004, 50001, 50013
 WRONG_TOKEN = "Discord refused DISCORD_TOKEN: run `threadshot setup discord` with a new bot token."
@@ -39,10 +42,13 @@ class Client(discord.AutoShardedClient):
             guilds=True, guild_messages=True, dm_messages=True, message_content=True
         )
         self.connected = asyncio.Event()
-        """Set once the servers have first been heard of."""
+        """Set once the servers of every shard have first been heard of."""
         self.sending_only = False
         """Whether it does without the gateway, and so has to fetch what that would tell it."""
         self.on_connection: Callable[[], None] = lambda: None
+        self._ready_shards: set[int] = set()
+        self._handling = Tasks()
+        self._leaving = False
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
             intents=self.wanted,
@@ -66,6 +72,22 @@ class Client(discord.AutoShardedClient):
         self.wanted.message_content = (
             flags.gateway_message_content or flags.gateway_message_content_limited
         )
+
+    def hear(self, handler: Callable[[Any], Coroutine[Any, Any, None]]) -> None:
+        """Handle the event that `handler` is named after, until we `finish`."""
+
+        @wraps(handler)
+        async def on_event(event: Any) -> None:
+            if not self._leaving:
+                self._handling.start(handler(event))
+
+        self.event(on_event)
+
+    async def finish(self) -> None:
+        """See the events in hand through, and leave new ones to another `serve`."""
+        self._leaving = True
+        await self._handling.wait(FINISH_SECONDS)
+        await self._handling.cancel()
 
     async def close(self) -> None:
         # discord.py cannot close a client that never tried to log in.
@@ -103,12 +125,15 @@ class Client(discord.AutoShardedClient):
             if not any(guild.unavailable for guild in self.guilds):
                 break
             await asyncio.sleep(0.02)
-        self.connected.set()
-        self.on_connection()
+        self._ready_shards.add(shard)
+        if len(self._ready_shards) == self.shard_count:
+            self.connected.set()
+            self.on_connection()
 
     async def on_shard_resumed(self, shard: int) -> None:
         self._watch(shard)
-        self.on_connection()
+        if self.connected.is_set():
+            self.on_connection()
 
     def _watch(self, shard: int) -> None:
         """Give up on a socket soon after it misses a heartbeat."""
@@ -122,7 +147,7 @@ class Client(discord.AutoShardedClient):
         sockets = [self._get_websocket(shard_id=shard) for shard in self.shards]
         return (
             self.connected.is_set()
-            and not self.is_closed()
+            and not (self._leaving or self.is_closed())
             and all(
                 socket.open
                 and (pulse := socket._keep_alive) is not None

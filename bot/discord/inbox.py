@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,14 @@ from weakref import WeakValueDictionary
 import discord
 
 from bot.discord import drawing, reading
-from bot.discord.client import UNKNOWN_CHANNEL, Client, ignoring, translated
+from bot.discord.client import (
+    NO_ACCESS,
+    NO_PERMISSION,
+    UNKNOWN_CHANNEL,
+    Client,
+    ignoring,
+    translated,
+)
 from bot.discord.servers import (
     NAME,
     Recent,
@@ -34,6 +42,7 @@ WHICH_SERVER = "We share several servers. Whose agents should answer your direct
 NO_SERVER = "I answer only the members of servers that I am set up for."
 UNREADABLE = "Discord hides that message from me. Mention me by name, or reply with the ping on."
 _RETRY_SECONDS = (0.5, 2, 5, 15)
+_QUIET_SECONDS = 600
 
 
 def server_menu(homes: Mapping[str, discord.Guild], waiting: int) -> Menu:
@@ -46,7 +55,8 @@ class Inbox:
     def __init__(self, client: Client, servers: Servers, listener: Listener) -> None:
         self._client, self._servers, self._listener = client, servers, listener
         self._lanes: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._told: Recent[bool] = Recent(600)
+        self._telling: Recent[int] = Recent(_QUIET_SECONDS)
+        """For each notice that is given, the message that it answers. 0 if not ours to send."""
 
     async def on_message(self, message: discord.Message) -> None:
         if reading.is_talk(message, self._client.me):
@@ -150,11 +160,18 @@ class Inbox:
 
     async def _tell(self, message: discord.Message, whom: int, text: str, *menu: Menu) -> None:
         """Say why there is no answer, at most once in ten minutes."""
-        if not (message.author.bot or message.edited_at or self._told.get((whom, text))):
-            with ignoring(50001, 50013):  # We may not post there.
+        if message.author.bot or message.edited_at:
+            return
+        notice = f"{NAME}:notice:{whom}:{zlib.crc32(text.encode())}"
+        if self._telling.get(notice) is None:
+            # Named by its ten minutes, so that a `serve` which has just started knows of it too.
+            period = int(message.created_at.timestamp() // _QUIET_SECONDS)
+            is_ours = await self._listener.first_to_hear(f"{notice}:{period}")
+            self._telling.put(notice, message.id if is_ours else 0)
+        if self._telling.get(notice) == message.id:
+            with ignoring(NO_ACCESS, NO_PERMISSION):
                 nonce = {"nonce": str(message.id), "enforce_nonce": True}
                 await self._client.send(message.channel.id, drawing.plain(text, menu) | nonce)
-            self._told.put((whom, text), True)
 
     async def _delete(self, guild_id: int | None, channel_id: int, ids: set[int]) -> None:
         guild = self._client.get_guild(guild_id) if guild_id else None

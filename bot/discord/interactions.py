@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 1.5
 """Seconds before we defer. A form can open only until then."""
+_HEAD_START = 1.0
+"""Seconds that a `serve` which is still connecting leaves to one that is ready."""
 _MESSAGE, _DEFER, _CHOICES, _MODAL = 4, 5, 8, 9
 _ALREADY_ANSWERED = 40060
 
@@ -99,23 +101,35 @@ class Interactions:
         self._client, self._servers, self._inbox, self._listener = client, servers, inbox, listener
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
+        deadline = asyncio.get_running_loop().time() + PATIENCE
+        if not await self._is_ours(interaction):
+            return
         responder = Responder(interaction)
         try:
             if interaction.type is InteractionType.autocomplete:
-                await responder.suggest(await self._suggestions(interaction))
+                await responder.suggest(await self._suggestions(interaction, deadline))
                 return
             work = asyncio.create_task(self._run(interaction, responder))
-            await asyncio.wait([work], timeout=PATIENCE)
+            await asyncio.wait([work], timeout=deadline - asyncio.get_running_loop().time())
             await responder.defer()
             await work
         except PlatformError as error:
             log.warning("A Discord command was not answered: %s", error)
 
-    async def _suggestions(self, interaction: discord.Interaction) -> Sequence[Option]:
+    async def _is_ours(self, interaction: discord.Interaction) -> bool:
+        """Discord sends it to every `serve`, and takes an answer from one."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEAD_START):
+                await self._client.connected.wait()
+        return await self._listener.first_to_hear(f"{NAME}:interaction:{interaction.id}")
+
+    async def _suggestions(
+        self, interaction: discord.Interaction, deadline: float
+    ) -> Sequence[Option]:
         options = cast(Json, interaction.data)["options"][0].get("options", [])
         typed = next((str(option["value"]) for option in options if option.get("focused")), "")
         with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout_at(deadline):
                 if not isinstance(found := await self._locate(interaction), Reply):
                     return await self._listener.suggest(*found, typed)
         return []

@@ -15,6 +15,7 @@ from bot.platform import PlatformError, Throttled, Unavailable
 from bot.slack.api import Api, Json, persist
 
 PING_SECONDS = 5.0
+ACK_LIMIT_SECONDS = 3
 
 log = logging.getLogger(__name__)
 # The SDK logs whole payloads, and a traceback for each dropped socket. We log for ourselves.
@@ -27,8 +28,19 @@ class Dispatch(AsyncMiddleware):
 
     def __init__(self, handle: Callable[[Json], Awaitable[Json | None]]) -> None:
         self._handle = handle
+        self._unacknowledged: set[asyncio.Task[Any]] = set()
+
+    async def settle(self) -> None:
+        """Wait for a moment when nothing awaits its acknowledgement."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ACK_LIMIT_SECONDS):
+                while self._unacknowledged:
+                    await asyncio.wait(self._unacknowledged)
 
     async def async_process(self, *, req: AsyncBoltRequest, **_: Any) -> BoltResponse:
+        if task := asyncio.current_task():  # The SDK's, which ends by sending the acknowledgement.
+            self._unacknowledged.add(task)
+            task.add_done_callback(self._unacknowledged.discard)
         try:
             return BoltResponse(status=200, body=await self._handle(req.body) or "")
         except Exception:
@@ -44,12 +56,13 @@ class Connection:
         connected: Callable[[], None],
     ) -> None:
         self._api, self._connected = api, connected
+        self._dispatch = Dispatch(handle)
         # Bolt's authorization step acknowledges, and so loses, an event when its own call fails.
         self._app = AsyncApp(
             name="threadshot",
             client=api.client,
             logger=sdk_log,
-            before_authorize=Dispatch(handle),
+            before_authorize=self._dispatch,
             request_verification_enabled=False,
         )
         self._handler: AsyncSocketModeHandler | None = None
@@ -64,6 +77,8 @@ class Connection:
         if self._keeper:
             self._keeper.cancel()
             await asyncio.wait([self._keeper])
+        # Slack sends a command or a click only once, so we take them while the socket is open.
+        await self._dispatch.settle()
         await self._disconnect()
 
     async def _keep(self) -> None:

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import logging
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from bot.events import Attachment, Place, Request
 from bot.platform import Listener
@@ -14,11 +12,11 @@ from bot.slack.api import Api, Json
 from bot.slack.directory import Directory
 from bot.slack.messages import Messages, thread_of
 from bot.slack.replies import Replies
+from bot.tasks import Tasks
 
 ACK_SECONDS = 2.0
+FINISH_SECONDS = 5
 NEED_FRESH_RIGHTS = ("agent-admin", "agent approve", "agent decline")
-
-log = logging.getLogger(__name__)
 
 
 class Interactions:
@@ -27,31 +25,31 @@ class Interactions:
     ) -> None:
         self._api, self._directory, self._messages = api, directory, messages
         self._listener, self._slash = listener, slash
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
 
     async def handle(self, body: Json) -> Json | None:
         """Start the work, and return the acknowledgement in time."""
         event = body.get("event", {})
         match event.get("type") or body.get("type"):
             case None if "command" in body:
-                self._start(self._command(body))
+                self._tasks.start(self._command(body))
             case "block_actions":
-                self._start(self._click(body))
+                self._tasks.start(self._click(body))
             case "message_action":
-                self._start(self._shortcut(body))
+                self._tasks.start(self._shortcut(body))
             case "view_submission":
                 return await self._submit(body)
             case "app_home_opened" if event.get("tab") == "home":
-                self._start(self._home(event["user"], event.get("channel", "")))
+                self._tasks.start(self._home(event["user"], event.get("channel", "")))
             case "agent_session_stopped":
                 shared = body.get("is_ext_shared_channel", True)
-                self._start(self._stop(event, "" if shared else self._directory.team))
+                self._tasks.start(self._stop(event, "" if shared else self._directory.team))
         return None
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        """What we have acknowledged, no other `serve` will be sent."""
+        await self._tasks.wait(FINISH_SECONDS)
+        await self._tasks.cancel()
 
     async def _command(self, body: Json) -> None:
         group = "agent-admin" if body["command"] == f"{self._slash}-admin" else "agent"
@@ -89,7 +87,7 @@ class Interactions:
         replies.form_command = line
         ack: asyncio.Future[Json] = asyncio.Future()
         replies.ack = ack
-        self._start(self._run(line, replies, body["user"].get("team_id", ""), files))
+        self._tasks.start(self._run(line, replies, body["user"].get("team_id", ""), files))
         await asyncio.wait([ack], timeout=ACK_SECONDS)
         if not ack.done():
             ack.set_result(replies.stack(views.working()))
@@ -131,13 +129,3 @@ class Interactions:
         if view["type"] == "modal":
             replies.view, replies.depth = {"view_id": view["id"]}, depth
         return replies
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        def done(task: asyncio.Task[None]) -> None:
-            self._tasks.discard(task)
-            if not task.cancelled() and (error := task.exception()):
-                log.error("A request from Slack failed.", exc_info=error)
-
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(done)

@@ -4,7 +4,7 @@ import pytest
 
 from bot.config import DiscordConfig
 from bot.discord.adapter import Discord
-from tests.adapters import adapter, connect, hear, heard, sender  # noqa: F401 - fixtures
+from tests.adapters import adapter, both, connect, hear, heard, sender  # noqa: F401 - fixtures
 from tests.fakes.discord import FakeDiscord
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.config import SlackConfig
 from bot.slack.adapter import Slack
-from tests.adapters import adapter, connect, hear, heard, sender  # noqa: F401 - fixtures
+from tests.adapters import adapter, both, connect, hear, heard, sender  # noqa: F401 - fixtures
 from tests.fakes.slack import FakeSlack
 
 

@@ -34,6 +34,7 @@ def invented(payload, shape):
 
 async def test_a_tour_fits_the_references(fake, adapter, heard):
     said = await fake.say("alice", "hi", mention=True)
+    heard.followed.add(said.id)
     await fake.say("alice", "look", said.thread, files={"a": b"a"})
     await fake.edit(said, "hello")
     await fake.delete(await fake.say("alice", "oops"))
