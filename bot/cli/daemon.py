@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from agents.errors import ThreadshotError
 from agents.models.embedded import EmbeddedModel
 from agents.models.remote import RemoteModel
+from bot.features.monitoring.feature import Monitoring
 from bot.service import Service
 from bot.web.settings import WEB
 
@@ -74,6 +75,7 @@ async def serve_until_stopped(service: Service, started: Started | None = None) 
 
 
 async def _serve(service: Service, started: Started | None) -> None:
+    await service.feature(Monitoring).listen()
     if isinstance(service.model, EmbeddedModel):
         await service.model.start()  # A download must not use up a question's time.
     await service.start()

@@ -34,7 +34,7 @@ async def run_service(config: Config) -> None:
         from bot.cli.daemon import serve_until_stopped, sole_host, sole_server
         from bot.service import Service
 
-    log_to_stderr(shown, serving=True)
+    log_to_stderr(shown, serving=True, as_json=config.monitoring.logs == "json")
     hosting = sole_host(config.database) if config.web.listen else nullcontext()
     with sole_server(config.database), hosting:
         await serve_until_stopped(Service(config, platforms))
