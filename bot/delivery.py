@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from agents.text import one_line
 from bot import logs
+from bot.features.monitoring.feature import Monitoring
 from bot.platform import PlatformError, Rate, Throttled, Unavailable
 from bot.posting import Busy, Poster
 from bot.render import Progress, render
@@ -157,6 +158,7 @@ class Delivery:
                 if not isinstance(error, Unavailable) or monotonic() > give_up_at:
                     ours = not isinstance(error, PlatformError)
                     log.error("Could not show the answer: %s", error, exc_info=ours)
+                    self._service.feature(Monitoring).delivery_failed(turn.platform)
                     return self._service.redact(one_line(repr(error), 500))
                 pause = error.retry_after if isinstance(error, Throttled) else min(pause * 2, 30)
             await asyncio.sleep(pause)

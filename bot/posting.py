@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from agents.text import one_line
 from bot.events import Place
+from bot.features.monitoring.feature import Monitoring
 from bot.platform import MessageGone, Operation, Platform, PlatformError, Throttled, Unavailable
 from bot.ui import Post
 from storage import turns
@@ -114,6 +115,8 @@ class Poster:
             raise Busy
         try:
             yield
-        except Throttled as error:
-            pacer.hold(rate, error.retry_after)
+        except PlatformError as error:
+            self._service.feature(Monitoring).call_failed(self._platform.name, operation, error)
+            if isinstance(error, Throttled):
+                pacer.hold(rate, error.retry_after)
             raise
