@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.features.monitoring.feature import OTLP_ENDPOINTS
 from bot.redaction import OURS
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
@@ -12,7 +13,7 @@ from tests.harness import Bot
 @pytest.fixture(autouse=True)
 def no_outside_settings(monkeypatch):
     """A developer's own keys must never take a test to a real service."""
-    for name in (*OURS, "OPENAI_BASE_URL"):
+    for name in (*OURS, *OTLP_ENDPOINTS, "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
 
 
