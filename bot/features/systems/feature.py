@@ -21,6 +21,7 @@ from bot.features.base import Feature
 from bot.features.browsing.leaks import reading
 from bot.features.systems.secrets import Vault
 from bot.features.systems.servers import Offer, Servers
+from storage.versions import EVERYWHERE
 
 if TYPE_CHECKING:
     from bot.context import ChatContext
@@ -50,10 +51,12 @@ class Systems(Feature):
         await self.servers.close()
 
     async def check(self, agent: Agent, workspace: str) -> Sequence[Problem]:
-        offers = await self.servers.offers(workspace, _tools(agent), operators=False)
-        problems = [Problem(offer) for offer in offers.values() if isinstance(offer, str)]
+        # The operator's agents run on each workspace's servers and secrets, which may come later.
+        operators = workspace == EVERYWHERE
+        offers = await self.servers.offers(workspace, _tools(agent), operators=operators)
+        problems = [Problem(o, warning=operators) for o in offers.values() if isinstance(o, str)]
         for func in agent.funcs.values():
-            if isinstance(func.call, HttpFunc) and func.call.secret:
+            if isinstance(func.call, HttpFunc) and func.call.secret and not operators:
                 try:
                     secret = await self.vault.get(workspace, func.call.secret)
                     secret.check(self.service.config.network, URL(func.call.url))
