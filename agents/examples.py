@@ -28,7 +28,8 @@ QUESTION_CHARS = 2_000
 class _Index:
     def __init__(self, agent: Agent) -> None:
         self.examples = list(agent.examples)
-        self.habits = learn_habits(agent)
+        self.habits: dict[str, Habit] | None = None
+        """Learnt when first wanted, since only a model that takes a grammar has a use for them."""
         self.short = sum(map(_size, self.examples)) <= SHORT_CHARS
         self.choose = lru_cache(64)(self._choose)  # Each step of a turn asks again.
         self._holders: dict[str, list[int]] = defaultdict(list)
@@ -76,7 +77,7 @@ class _Index:
 
 
 _indexes: WeakKeyDictionary[Agent, _Index] = WeakKeyDictionary()
-_indexing = threading.Lock()
+_indexing, _learning = threading.Lock(), threading.Lock()
 
 
 async def choose_examples(agent: Agent, question: str) -> list[Example]:
@@ -88,7 +89,17 @@ async def choose_examples(agent: Agent, question: str) -> list[Example]:
 
 async def habits_of(agent: Agent) -> dict[str, Habit]:
     """By Func. A few examples prove no habit."""
-    return {} if len(agent.examples) <= FEW else (await _index_of(agent)).habits
+    if len(agent.examples) <= FEW:
+        return {}
+    index = await _index_of(agent)
+
+    def learn() -> dict[str, Habit]:
+        with _learning:
+            if index.habits is None:
+                index.habits = learn_habits(agent)
+            return index.habits
+
+    return await asyncio.to_thread(learn) if index.habits is None else index.habits
 
 
 async def _index_of(agent: Agent) -> _Index:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
 from agents.agent import Agent
-from agents.examples import choose_examples, habits_of
+from agents.examples import choose_examples
 from agents.habits import Habit
 from agents.models.base import Features, ModelError, Request
 from agents.text import cut_middle
@@ -26,13 +26,14 @@ class Prompt:
     examples: Sequence[Example]
     history: Sequence[Transcript]
     turn: Transcript
-    habits: Mapping[str, Habit]
+    habits: Mapping[str, Habit] = field(default_factory=dict)
+    """Only for a model that takes a grammar."""
 
     @classmethod
     async def of(cls, agent: Agent, history: Sequence[Transcript], turn: Transcript) -> Prompt:
         earlier = [trimmed(past, EARLIER_RESULT_CHARS) for past in history]
         examples = await choose_examples(agent, turn.question)
-        return cls(agent, examples, earlier, turn, await habits_of(agent))
+        return cls(agent, examples, earlier, turn)
 
     @property
     def instructions(self) -> str:

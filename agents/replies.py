@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pydantic_core import to_json
 
@@ -14,6 +15,7 @@ from agents.dialects.auto import dialect_for, tools_were_ignored
 from agents.dialects.base import Dialect, Reply, Unreadable
 from agents.dialects.stray import draft_of, refuse_stray_calls
 from agents.errors import LimitReached, ThreadshotError
+from agents.examples import habits_of
 from agents.models.base import (
     Completion,
     ContextOverflow,
@@ -58,6 +60,8 @@ def model_for(agent: Agent, context: Context) -> Model:
 
 async def _from_model(model: Model, prompt: Prompt, context: Context) -> Reply:
     features = await model.features()
+    if features.grammar:
+        prompt = replace(prompt, habits=await habits_of(prompt.agent))
     room = features.context_tokens
     corrections: list[dict[str, str]] = []
     failure = ModelError("The model gave no usable reply.")
