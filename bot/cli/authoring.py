@@ -115,8 +115,7 @@ async def add(config: Config, file: Path) -> None:
     """Put a Markdown agent in the database, live in every workspace."""
     from agents.authoring.loading import load_file
     from agents.errors import ThreadshotError
-    from bot.cli.catalog import open_registry
-    from bot.registry import check_agent
+    from bot.service import Service
     from storage.versions import EVERYWHERE
 
     if file.suffix.lower() == ".py":
@@ -124,11 +123,14 @@ async def add(config: Config, file: Path) -> None:
             f"A Python agent runs from its file. List it in {_near(config.file)}, then restart:\n\n"
             f'[agents]\npaths = ["{Path(_near(file, config.file.parent)).as_posix()}"]'
         )
-    async with open_registry(config) as registry:
-        [agent] = load_file(file, registry.files.funcs)
-        await check_agent(agent, config, await registry.agents(EVERYWHERE))
-        await registry.add_draft(EVERYWHERE, agent, "operator", None)
-        await registry.publish(EVERYWHERE, agent)
+    service = Service(config, [])
+    try:
+        [agent] = load_file(file, service.registry.files.funcs)
+        agent = await service.check(EVERYWHERE, agent.source, agent.name, agent.file)
+        await service.registry.add_draft(EVERYWHERE, agent, "operator", None)
+        await service.registry.publish(EVERYWHERE, agent)
+    finally:
+        await service.close()
     for warning in agent.warnings:
         tell(str(warning))
     say(f"{agent.name} is live in every workspace, as version {agent.version}.")

@@ -49,3 +49,14 @@ async def test_add_puts_an_agent_in_the_database(shell):
     assert shell.sql("SELECT workspace, name FROM agent") == [("*", "poet")]
     assert "poet       Rhymes" in (await shell.run("agent", "list")).stdout
     assert 'paths = ["poet.py"]' in (await shell.run("agent", "add", "poet.py")).stderr
+
+
+async def test_add_makes_the_checks_that_chat_does(shell):
+    (shell.folder / "nosy.md").write_text("---\ndocuments: [notes/]\n---\nI look.")
+    refused = await shell.run("agent", "add", "nosy.md")
+    assert (refused.exit_code, "local path" in refused.stderr) == (1, True)
+    assert shell.sql("SELECT name FROM agent") == []
+
+    (shell.folder / "desk.md").write_text("---\nmcp: {desk: [find]}\n---\nI find.")
+    added = await shell.run("agent", "add", "desk.md")
+    assert (added.exit_code, "no MCP server `desk`" in added.stderr) == (0, True)
