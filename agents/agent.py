@@ -26,6 +26,8 @@ class Agent:
     dialect: DialectName = "auto"
     temperature: float | None = None
     max_tokens: int | None = None
+    drills: list[Example] = field(default_factory=list)
+    """Those of its examples that a model with native tools does without."""
     answer_type: Any = None
     """A type that pydantic can check. The answer is then JSON of that type."""
     documents: list[str] = field(default_factory=list)

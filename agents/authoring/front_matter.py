@@ -53,6 +53,7 @@ class FrontMatter(BaseModel):
     dialect: Annotated[DialectName, BeforeValidator(lower)] = "auto"
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: int | None = Field(None, gt=0)
+    drills: list[int] = []
     approval: Annotated[dict[str, Approver], BeforeValidator(_approvers)] = {}
     repeatable: Names = []
     private: Names = []

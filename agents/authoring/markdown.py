@@ -87,6 +87,10 @@ def _fill(agent: Agent, host: Mapping[str, Func]) -> Iterator[Problem]:
     agent.description, agent.documents = settings.description, settings.documents
     agent.model, agent.dialect = settings.model, settings.dialect
     agent.temperature, agent.max_tokens = settings.temperature, settings.max_tokens
+    agent.drills = [one for n, one in enumerate(agent.examples, 1) if n in settings.drills]
+    if len(agent.drills) < len(set(settings.drills)):
+        fault = f"`drills` takes the numbers of examples, from 1 to {len(agent.examples)}."
+        yield Problem(fault, lines["drills"])
     if not failed and not _link_problems(problems, lines):
         yield from _add_links(agent.funcs, settings, lines)
         listed = [*settings.funcs, *(["search_documents"] if agent.documents else ())]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic_core import from_json
 
@@ -26,6 +27,8 @@ _MAYBE_CALL = re.compile(
 
 class Tools(Dialect):
     def write(self, prompt: Prompt, features: Features) -> Request:
+        examples = [one for one in prompt.examples if one not in prompt.agent.drills]
+        prompt = replace(prompt, examples=examples)
         messages = self.messages(prompt.instructions, prompt)
         _number_calls(messages)
         tools = [

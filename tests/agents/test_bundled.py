@@ -37,6 +37,15 @@ async def test_the_results_in_examples_are_true(name):
         assert turn.steps[0].result == step.result
 
 
+@pytest.mark.parametrize("dialect", ["tools", "codeshot"])
+async def test_native_tools_go_without_the_drills(dialect):
+    model = ScriptedModel("A: Done.", dialect=dialect)
+    await load("assistant").ask("?", model)
+    shown = str(model.requests[0].messages)
+    assert "capital of Kenya" in shown
+    assert ("Mona Lisa" in shown) == (dialect == "codeshot")
+
+
 async def test_dice_are_added_up_and_bounded():
     rolls = [call("roll", count=3, sides=8, modifier=-2), call("roll", count=10**9)]
     turn = await load("dice").ask("3d8-2", ScriptedModel(rolls, "Done."))
