@@ -64,12 +64,12 @@ def asked_in(request):
     return int(re.findall(r"take order (\d+)", said[-1])[-1])
 
 
-def one_call(request, chunks, pause):
+def one_call(request, chunks, pause, cheap_call=None):
     """The model's part: one call, then the answer in `chunks` that come `pause` seconds apart."""
     if not request.get("tools"):
         return Line("A summary: orders were taken.")
     if request["messages"][-1]["role"] != "tool":
-        return Line(calls=[call("record", number=asked_in(request))])
+        return Line(calls=[cheap_call or call("record", number=asked_in(request))])
     return Line(answer(asked_in(request)), chunks=chunks, pause=pause)
 
 
@@ -82,23 +82,25 @@ def answers(posts, number):
     return [post for post in posts if post.text == answer(number) and not is_draft(post)]
 
 
-class Served(Bot):
-    def __init__(self, folder, model, chats, command, func_seconds):
-        super().__init__(folder, model, *chats)
-        self.chats, self.command = chats, command
-        self.process = None
-        self.log = folder / "serve.log"
-        self.settings["agents"]["default"] = "clerk"
-        self.settings["limits"] |= {"user_tokens_per_day": 0, "workspace_tokens_per_day": 0}
-        self.settings["limits"]["queued_per_thread"] = 0  # A few people ask hundreds of questions.
-        self.add_file("clerk.py", AGENT.format(seconds=func_seconds))
+class Program:
+    """A bot in a process of its own, with `folder` as its home."""
+
+    process = None
+
+    def command_line(self):
+        raise NotImplementedError
+
+    @property
+    def log(self):
+        return self.folder / "serve.log"
 
     async def spawn(self):
         with self.log.open("a") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *(*self.command, "serve", "--config", self.write_config()),
+                *self.command_line(),
                 cwd=self.folder,
-                env=ENV | self.env | {"HOME": str(self.folder)},
+                env={"PATH": ENV["PATH"], "HOME": str(self.folder)} | self.env,
+                stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
@@ -131,9 +133,28 @@ class Served(Bot):
     def megabytes(self):
         return sum(process.memory_info().rss for process in self._tree()) / 1e6
 
+    def peak_megabytes(self):
+        """As Linux recorded it, so no peak falls between two samples."""
+        states = (Path(f"/proc/{process.pid}/status").read_text() for process in self._tree())
+        return sum(int(kib) for s in states for kib in re.findall(r"VmHWM:\s*(\d+)", s)) * 1024e-6
+
     def _tree(self):
         root = psutil.Process(self.process.pid)
         return [root, *root.children(recursive=True)]
+
+
+class Served(Program, Bot):
+    def __init__(self, folder, model, chats, command, func_seconds):
+        Bot.__init__(self, folder, model, *chats)
+        self.chats, self.command = chats, command
+        self.env |= ENV
+        self.settings["agents"]["default"] = "clerk"
+        self.settings["limits"] |= {"user_tokens_per_day": 0, "workspace_tokens_per_day": 0}
+        self.settings["limits"]["queued_per_thread"] = 0  # A few people ask hundreds of questions.
+        self.add_file("clerk.py", AGENT.format(seconds=func_seconds))
+
+    def command_line(self):
+        return [*self.command, "serve", "--config", self.write_config()]
 
 
 @asynccontextmanager
@@ -149,11 +170,10 @@ async def served(platforms, command, *, func_seconds=0, keep=None):
         yield service
 
 
-async def converse(chat, person, channel, numbers, asking=lambda number: None):
+async def converse(chat, person, channel, numbers):
     """Ask in one new thread, each time once the last answer is whole. Returns the thread."""
     thread = None
     for number in numbers:
-        asking(number)
         said = await chat.say(person, question(number), thread or channel, mention=not thread)
         thread = said.thread
         await until(lambda: answers(chat.posts(thread), number), 120)  # noqa: B023

@@ -79,6 +79,7 @@ def _too_fast(seconds):
 
 
 class Server(Gateway):
+    routes = _ROUTES
     enforce_rates = False
     fault = None
     nonce_seconds = 120
@@ -95,7 +96,7 @@ class Server(Gateway):
 
     async def __aenter__(self):
         app = web.Application(client_max_size=25 << 20)
-        for method, path, name in _ROUTES:
+        for method, path, name in self.routes:
             app.router.add_route(method, "/api/v10" + path, self._handler(name))
         app.router.add_get("/gateway", self._gateway)
         app.router.add_get("/cdn/{file}", self._file)
