@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import DDL, JSON, ColumnElement, Connection, UniqueConstraint, event, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, UniqueConstraint, func, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Field, SQLModel
 
-from storage.keywords import TOKENIZER, any_word
+from storage.keywords import any_word
 from storage.tables import TABLES
 
 SOURCE_SHIFT = 32
@@ -58,7 +58,7 @@ class DocumentRow(Document, table=True):
 class PassageRow(SQLModel, table=True):
     __tablename__ = "passage"
 
-    id: int = Field(primary_key=True)
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
     document: int = Field(index=True)
     model: str = ""
     page: str
@@ -67,18 +67,6 @@ class PassageRow(SQLModel, table=True):
 
 
 sources, documents, passages = TABLES["document_source"], TABLES["document"], TABLES["passage"]
-
-KEYWORD_INDEX = (
-    "CREATE VIRTUAL TABLE passage_words USING"
-    f" fts5(page, text, content=passage, content_rowid=id, {TOKENIZER})",
-    "CREATE TRIGGER passage_added AFTER INSERT ON passage BEGIN"
-    " INSERT INTO passage_words (rowid, page, text) VALUES (new.id, new.page, new.text); END",
-    "CREATE TRIGGER passage_dropped AFTER DELETE ON passage BEGIN"
-    " INSERT INTO passage_words (passage_words, rowid, page, text)"
-    " VALUES ('delete', old.id, old.page, old.text); END",
-)
-for statement in KEYWORD_INDEX:
-    event.listen(passages, "after_create", DDL(statement))  # type: ignore[no-untyped-call]
 
 
 def source(connection: Connection, workspace: str, entry: str, agent: str) -> Source | None:

@@ -14,6 +14,19 @@ were what when where which while who why will with would you your"""
 FILLER = frozenset(_FILLER.split())
 """They say nothing of a question's subject, and are slow to rank since most texts have them."""
 
+INDEX = {
+    "sqlite": (
+        "CREATE VIRTUAL TABLE passage_words USING"
+        f" fts5(page, text, content=passage, content_rowid=id, {TOKENIZER})",
+        "CREATE TRIGGER passage_added AFTER INSERT ON passage BEGIN"
+        " INSERT INTO passage_words (rowid, page, text) VALUES (new.id, new.page, new.text); END",
+        "CREATE TRIGGER passage_dropped AFTER DELETE ON passage BEGIN"
+        " INSERT INTO passage_words (passage_words, rowid, page, text)"
+        " VALUES ('delete', old.id, old.page, old.text); END",
+    ),
+    "postgresql": (),
+}
+
 
 def any_word(query: str) -> str:
     """An FTS5 query for the words of `query`. They are quoted, so none is read as an operator."""

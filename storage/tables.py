@@ -17,18 +17,20 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    column,
     text,
+    true,
 )
 from sqlalchemy.dialects.sqlite import Insert, insert
 from sqlmodel import Field, SQLModel
 
-from agents.text import storable
 from agents.transcript import Transcript
 
 PERSONAL = ({"info": {"personal": True}},)
 """Marks a table whose rows go when their `person` asks to be forgotten in their `workspace`."""
 
 _TRANSCRIPT = TypeAdapter(Transcript)
+_PENDING = column("pending") == true()
 
 
 def new_id() -> str:
@@ -46,7 +48,7 @@ class TranscriptJson(TypeDecorator[Transcript]):
         assert value
         # pydantic's own JSON refuses lone surrogates and deep nesting, which arguments may hold.
         plain = _TRANSCRIPT.dump_python(replace(value, question=""), exclude_defaults=True)
-        return storable(json.dumps(plain, ensure_ascii=False, separators=(",", ":")))
+        return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Transcript:
         return _TRANSCRIPT.validate_python(json.loads(value))
@@ -145,7 +147,7 @@ class TurnRow(Turn, table=True):
         Index("turn_history", "session", "sent_at"),
         Index("turn_author", "workspace", "author", "sent_at"),
         Index("turn_agent", "workspace", "agent", "sent_at", "outcome", "seconds"),
-        Index("turn_pending", "session", "sent_at", "message_id", sqlite_where=text("pending = 1")),
+        Index("turn_pending", "session", "sent_at", "message_id", sqlite_where=_PENDING),
         Index("turn_rerouted", "workspace", sqlite_where=text("meant_for != ''")),
         Index("turn_age", "sent_at"),
         Index("turn_waiting", "session", sqlite_where=text("state = 'waiting'")),

@@ -140,9 +140,8 @@ def add_upload(connection: Connection, content: bytes) -> str:
 def attached_bytes(connection: Connection, workspace: str, person: str, since: float) -> int:
     theirs = (turns.c.workspace == workspace, turns.c.author == person, turns.c.sent_at > since)
     total = select(func.sum(files.c.size)).join(turns, turns.c.id == files.c.turn)
-    return (
-        connection.scalar(total.where(*theirs, turns.c.platform == "web", files.c.key != "")) or 0
-    )
+    attached = total.where(*theirs, turns.c.platform == "web", files.c.key != "")
+    return int(connection.scalar(attached) or 0)
 
 
 def settle_uploads(connection: Connection, ids: list[str], turn_id: str | None) -> None:
@@ -156,7 +155,7 @@ def upload(connection: Connection, upload_id: str) -> bytes | None:
 
 
 def add_trace(connection: Connection, trace: Trace, request: str, reply: str) -> None:
-    row = {**vars(trace), "request": request, "reply": reply}
+    row = trace.model_dump(exclude={"id"}) | {"request": request, "reply": reply}
     newest = connection.execute(traces.insert().returning(traces.c.id), row).scalar_one()
     connection.execute(traces.delete().where(traces.c.id <= newest - KEPT_TRACES))
 

@@ -45,9 +45,9 @@ async def test_the_migrations_build_what_a_new_database_has(db):
         )
 
 
-async def test_only_the_owner_can_read_the_files(db):
+async def test_only_the_owner_can_read_the_files(db, tmp_path):
     await db.write(settings.put, "w", "name", 1)
-    assert {file.stat().st_mode & 0o777 for file in db.path.parent.iterdir()} == {0o600}
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ async def doctor(config: Config) -> int:
 @with_config
 async def backup(config: Config, file: Path) -> None:
     """Copy the database to a new file. Safe while serving."""
-    from storage.database import back_up
+    from storage.sqlite import back_up
 
     back_up(config.database, file)
     say(f"Copied {config.database} to {file}.")

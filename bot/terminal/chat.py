@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import chain, zip_longest
-from pathlib import Path
 
 from agents.agent import Agent
 from agents.errors import ThreadshotError
@@ -45,7 +44,7 @@ class Chat:
         self._choices: list[Choice] = []
         self._piped_form: Form | None = None
         """In a pipe, the form that the next line may fill."""
-        self._history = Path(f"{service.config.database}-history")
+        self._history = service.config.beside("history")
         self._screen = PlainScreen()
         self._keyboard: Keyboard | None = None
         if sys.stdin.isatty() and sys.stdout.isatty():

@@ -130,7 +130,12 @@ class Vault:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
         config = self._service.config
-        key = config.env.get(KEY_VARIABLE) or _key_in(Path(f"{config.database}-key"))
+        if config.shared and KEY_VARIABLE not in config.env:
+            raise SecretError(
+                f"With PostgreSQL, secrets need a key. The operator can set {KEY_VARIABLE} "
+                "to the same 32 or more random characters for every process."
+            )
+        key = config.env.get(KEY_VARIABLE) or _key_in(config.beside("key"))
         if len(key) < 32:
             raise SecretError(f"{KEY_VARIABLE} must be at least 32 random characters.")
         return AESGCM(sha256(key.encode()).digest())

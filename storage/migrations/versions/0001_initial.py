@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from storage.schema import add_what_differs
+
 revision = "0001"
 down_revision = None
 
@@ -39,7 +41,7 @@ def upgrade() -> None:
         sa.Column("what", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("audit_latest", "audit", ["workspace", "at"], unique=False)
+    op.create_index("audit_latest", "audit", ["workspace", "at"])
     op.create_table(
         "document",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -78,8 +80,8 @@ def upgrade() -> None:
         sa.Column("content", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("file_session", "file", ["session"], unique=False)
-    op.create_index("file_turn", "file", ["turn"], unique=False)
+    op.create_index("file_session", "file", ["session"])
+    op.create_index("file_turn", "file", ["turn"])
     op.create_table(
         "form",
         sa.Column("id", sa.String(), nullable=False),
@@ -100,10 +102,10 @@ def upgrade() -> None:
         sa.Column("text", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("memory_person", "memory", ["workspace", "person"], unique=False)
+    op.create_index("memory_person", "memory", ["workspace", "person"])
     op.create_table(
         "passage",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("document", sa.Integer(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
         sa.Column("page", sa.String(), nullable=False),
@@ -111,7 +113,7 @@ def upgrade() -> None:
         sa.Column("vector", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_passage_document"), "passage", ["document"], unique=False)
+    op.create_index(op.f("ix_passage_document"), "passage", ["document"])
     op.create_table(
         "rating",
         sa.Column("turn", sa.String(), nullable=False),
@@ -138,7 +140,7 @@ def upgrade() -> None:
         sa.Column("paused", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("schedule_due", "schedule", ["due"], unique=False)
+    op.create_index("schedule_due", "schedule", ["due"])
     op.create_table(
         "secret",
         sa.Column("workspace", sa.String(), nullable=False),
@@ -181,12 +183,11 @@ def upgrade() -> None:
         sa.Column("summary_until", sa.Float(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("session_recent", "session", ["platform", "last_message_at"], unique=False)
+    op.create_index("session_recent", "session", ["platform", "last_message_at"])
     op.create_index(
         "session_web",
         "session",
         ["workspace", "channel", "last_message_at"],
-        unique=False,
         sqlite_where=sa.text("platform = 'web'"),
     )
     op.create_table(
@@ -240,7 +241,7 @@ def upgrade() -> None:
         sa.Column("reply", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_trace_turn"), "trace", ["turn"], unique=False)
+    op.create_index(op.f("ix_trace_turn"), "trace", ["turn"])
     op.create_table(
         "turn",
         sa.Column("id", sa.String(), nullable=False),
@@ -281,29 +282,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("platform", "channel", "message_id", name="turn_message"),
     )
-    op.create_index("turn_age", "turn", ["sent_at"], unique=False)
-    op.create_index(
-        "turn_agent", "turn", ["workspace", "agent", "sent_at", "outcome", "seconds"], unique=False
-    )
-    op.create_index("turn_author", "turn", ["workspace", "author", "sent_at"], unique=False)
-    op.create_index("turn_history", "turn", ["session", "sent_at"], unique=False)
+    op.create_index("turn_age", "turn", ["sent_at"])
+    op.create_index("turn_agent", "turn", ["workspace", "agent", "sent_at", "outcome", "seconds"])
+    op.create_index("turn_author", "turn", ["workspace", "author", "sent_at"])
+    op.create_index("turn_history", "turn", ["session", "sent_at"])
     op.create_index(
         "turn_pending",
         "turn",
         ["session", "sent_at", "message_id"],
-        unique=False,
-        sqlite_where=sa.text("pending = 1"),
+        sqlite_where=sa.column("pending") == sa.true(),
     )
-    op.create_index(
-        "turn_rerouted",
-        "turn",
-        ["workspace"],
-        unique=False,
-        sqlite_where=sa.text("meant_for != ''"),
-    )
-    op.create_index(
-        "turn_waiting", "turn", ["session"], unique=False, sqlite_where=sa.text("state = 'waiting'")
-    )
+    op.create_index("turn_rerouted", "turn", ["workspace"], sqlite_where=sa.text("meant_for != ''"))
+    op.create_index("turn_waiting", "turn", ["session"], sqlite_where=sa.text("state = 'waiting'"))
     op.create_table(
         "upload",
         sa.Column("id", sa.String(), nullable=False),
@@ -312,7 +302,7 @@ def upgrade() -> None:
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_upload_turn"), "upload", ["turn"], unique=False)
+    op.create_index(op.f("ix_upload_turn"), "upload", ["turn"])
     op.create_table(
         "user_data",
         sa.Column("workspace", sa.String(), nullable=False),
@@ -321,16 +311,4 @@ def upgrade() -> None:
         sa.Column("data", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "person", "agent"),
     )
-    op.execute(
-        "CREATE VIRTUAL TABLE passage_words USING fts5(page, text, content=passage, "
-        "content_rowid=id, tokenize='porter unicode61 remove_diacritics 2')"
-    )
-    op.execute(
-        "CREATE TRIGGER passage_added AFTER INSERT ON passage BEGIN INSERT INTO "
-        "passage_words (rowid, page, text) VALUES (new.id, new.page, new.text); END"
-    )
-    op.execute(
-        "CREATE TRIGGER passage_dropped AFTER DELETE ON passage BEGIN INSERT INTO "
-        "passage_words (passage_words, rowid, page, text) VALUES ('delete', old.id, "
-        "old.page, old.text); END"
-    )
+    add_what_differs(op.get_bind())
