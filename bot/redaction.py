@@ -32,6 +32,7 @@ class Redactor:
         named = (*OURS, config.embeddings.api_key_env, *(m.api_key_env or "" for m in models))
         lent = (name for each in config.mcp.values() for name in (each.token_env, *each.pass_env))
         self.add(config.env.get(name, "") for name in (*named, *lent))
+        self.add(config.storage_passwords)
         # The keys that Python agents use. A short value or a path is likely something else.
         self.add(
             value
