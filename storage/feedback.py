@@ -4,7 +4,7 @@ from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from storage.sessions import sessions
 from storage.tables import TABLES, Turn, upsert
-from storage.turns import TURN, change, load, turns
+from storage.turns import change, get, turns
 
 ratings = TABLES["rating"]
 
@@ -33,17 +33,17 @@ def to_review(
 ) -> tuple[Turn | None, int]:
     """The newest failed or disliked turn that `editor` may see, and how many there are."""
     disliked = select(ratings.c.turn).where(ratings.c.workspace == workspace, ~ratings.c.good)
+    failed = select(turns.c.id).filter_by(workspace=workspace, agent=agent)
+    failed = failed.where(turns.c.outcome.in_(("failed", "limit"))).correlate(None)
     public = select(sessions.c.id).where(
         sessions.c.id == turns.c.session, sessions.c.audience == "public"
     )
     which = (
-        (turns.c.workspace == workspace)
+        turns.c.id.in_(failed.union_all(disliked))
         & (turns.c.agent == agent)
         & (turns.c.kind == "question")
         & ~turns.c.reviewed
-        & (turns.c.outcome.in_(("failed", "limit")) | turns.c.id.in_(disliked))
         & (turns.c.shared | (turns.c.author == editor) | public.exists())
     )
-    newest = load(connection, TURN.where(which).order_by(turns.c.sent_at.desc()).limit(1))
-    count = connection.scalar(select(func.count()).select_from(turns).where(which)) or 0
-    return next(iter(newest), None), count
+    times = connection.execute(select(turns.c.sent_at, turns.c.id).where(which)).all()
+    return get(connection, max(times).id) if times else None, len(times)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 
-from sqlalchemy import Connection, Integer, case, func, select
+from sqlalchemy import BigInteger, Connection, case, func, literal_column, select
 
 from agents.transcript import Usage
 from storage.feedback import ratings
@@ -15,6 +15,7 @@ from storage.turns import turns
 spend = TABLES["spend"]
 
 _CHARGE = upsert(spend, add=["input_tokens", "output_tokens", "dollars"])
+_DAY = func.cast(turns.c.sent_at, BigInteger) // literal_column("86400", BigInteger)
 _TOKENS = func.coalesce(func.sum(spend.c.input_tokens + spend.c.output_tokens), 0)
 _DOLLARS = func.coalesce(func.sum(spend.c.dollars), 0.0)
 
@@ -52,9 +53,10 @@ def figures(
 ) -> dict[tuple[str, str], Figures]:
     """By day and agent, for a workspace or one person in it. Today is the last of the `days`."""
     since = (time.time() // 86_400 - days + 1) * 86_400
-    asked = [turns.c.workspace == workspace, turns.c.sent_at >= since, turns.c.outcome != ""]
-    asked += [turns.c.agent != "", *([turns.c.author == person] if person else [])]
-    keys = (func.cast(turns.c.sent_at / 86_400, Integer).label("day"), turns.c.agent)
+    answered = [turns.c.outcome != "", turns.c.agent != ""]
+    asked = [*answered, turns.c.workspace == workspace, turns.c.sent_at >= since]
+    asked += [turns.c.author == person] if person else []
+    keys = (_DAY, turns.c.agent)
     failed = func.sum(case((turns.c.outcome.in_(("failed", "limit")), 1), else_=0))
     ran = select(*keys, func.count(), failed, func.sum(turns.c.seconds)).where(*asked)
     date = cache(lambda day: day_of(day * 86_400))
@@ -64,8 +66,11 @@ def figures(
     }
 
     rated = select(*keys, func.count(), func.sum(case((ratings.c.good, 1), else_=0)))
-    rated = rated.join_from(ratings, turns, ratings.c.turn == turns.c.id).where(*asked)
-    for day, agent, all_thumbs, up in connection.execute(rated.group_by(*keys)):
+    rated = rated.join_from(ratings, turns, ratings.c.turn == turns.c.id)
+    # Few turns are rated, so for a whole workspace no index of turns must look worth starting from.
+    by_rating = [*answered, ratings.c.workspace == workspace, turns.c.sent_at + 0 >= since]
+    rated = rated.where(*(asked if person else by_rating))
+    for day, agent, all_thumbs, up in connection.execute(rated.group_by(*keys)).all():
         entry = found.setdefault((date(day), agent), Figures())
         entry.thumbs_up, entry.thumbs_down = up, all_thumbs - up
 
