@@ -55,7 +55,7 @@ async def choose_agent(service: Service, session: Session, turn: Turn, person: P
     lasting = (session.thread or session.audience == "direct") and not one_off and not barred
     if lasting and (name, routed) != (session.agent, session.routed):
         service.db.write(sessions.change, session.id, agent=name, routed=routed)
-    return _answering(service, turn, agents[name])
+    return _answering(service, turn, await service.registry.whole(agents[name]))
 
 
 def _answering(service: Service, turn: Turn, agent: Agent) -> Agent:

@@ -56,6 +56,7 @@ class ChatContext(Context):
         )
 
     async def equipped(self, agent: Agent) -> Agent:
+        agent = await self.service.registry.whole(agent)
         extra = [f for feature in self.service.features for f in await feature.equip(agent, self)]
         if not extra:
             return agent

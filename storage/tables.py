@@ -149,6 +149,7 @@ class TurnRow(Turn, table=True):
         Index("turn_agent", "workspace", "agent", "sent_at", "outcome", "seconds"),
         Index("turn_pending", "session", "sent_at", "message_id", sqlite_where=_PENDING),
         Index("turn_rerouted", "workspace", sqlite_where=text("meant_for != ''")),
+        Index("turn_owned", "owner", sqlite_where=text("owner != 0")),
         Index("turn_age", "sent_at"),
         Index("turn_waiting", "session", sqlite_where=text("state = 'waiting'")),
     )
@@ -201,6 +202,8 @@ class Version(SQLModel):
 class VersionRow(Version, table=True):
     __tablename__ = "agent_version"
 
+    outline: str
+    """JSON with what lists and the router need, so that a start reads no source."""
     source: str
 
 

@@ -39,6 +39,18 @@ def source(connection: Connection, workspace: str, name: str, version: int) -> s
     return connection.scalars(found).first()
 
 
+def live_outlines(connection: Connection, workspace: str) -> list[tuple[str, int, str]]:
+    """The name, version and outline of each agent that may answer."""
+    found = select(agents.c.name, agents.c.live, versions.c.outline).where(
+        agents.c.workspace == workspace,
+        agents.c.status == "enabled",
+        versions.c.workspace == workspace,
+        versions.c.name == agents.c.name,
+        versions.c.version == agents.c.live,
+    )
+    return [(name, live, outline) for name, live, outline in connection.execute(found)]
+
+
 def history(connection: Connection, workspace: str, name: str) -> list[Version]:
     """The newest first."""
     found = select(*(versions.c[field] for field in Version.model_fields))
@@ -49,7 +61,13 @@ def history(connection: Connection, workspace: str, name: str) -> list[Version]:
 
 
 def add_draft(
-    connection: Connection, workspace: str, name: str, source: str, author: str, after: int | None
+    connection: Connection,
+    workspace: str,
+    name: str,
+    source: str,
+    outline: str,
+    author: str,
+    after: int | None,
 ) -> int:
     """`after` is the version that this one was made from: 0 for a new agent, None for any."""
     key = {"workspace": workspace, "name": name}
@@ -61,7 +79,7 @@ def add_draft(
         raise Conflict(f"Someone changed `{name}` while you were editing it.")
     version = (connection.scalar(select(func.max(versions.c.version)).filter_by(**key)) or 0) + 1
     written = {"version": version, "source": source, "author": author, "created_at": time.time()}
-    connection.execute(versions.insert(), key | written | {"published": False})
+    connection.execute(versions.insert(), key | written | {"outline": outline, "published": False})
     values = {"draft": version, "changed_at": time.time()}
     fresh = values | {"live": 0, "status": "enabled"}
     connection.execute(upsert(agents, replace=values if state else fresh), key | fresh)

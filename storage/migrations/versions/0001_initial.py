@@ -28,6 +28,7 @@ def upgrade() -> None:
         sa.Column("author", sa.String(), nullable=False),
         sa.Column("created_at", sa.Float(), nullable=False),
         sa.Column("published", sa.Boolean(), nullable=False),
+        sa.Column("outline", sa.String(), nullable=False),
         sa.Column("source", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "name", "version"),
     )
@@ -68,6 +69,13 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "draft",
+        sa.Column("turn", sa.String(), nullable=False),
+        sa.Column("message", sa.String(), nullable=False),
+        sa.Column("post", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("turn"),
+    )
+    op.create_table(
         "file",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("turn", sa.String(), nullable=False),
@@ -103,6 +111,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("memory_person", "memory", ["workspace", "person"])
+    op.create_table(
+        "pace",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("expiries", sa.JSON(), nullable=False),
+        sa.Column("promised", sa.JSON(), nullable=False),
+        sa.Column("held_until", sa.Float(), nullable=False),
+        sa.Column("idle_at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
     op.create_table(
         "passage",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
@@ -286,6 +303,7 @@ def upgrade() -> None:
     op.create_index("turn_agent", "turn", ["workspace", "agent", "sent_at", "outcome", "seconds"])
     op.create_index("turn_author", "turn", ["workspace", "author", "sent_at"])
     op.create_index("turn_history", "turn", ["session", "sent_at"])
+    op.create_index("turn_owned", "turn", ["owner"], sqlite_where=sa.text("owner != 0"))
     op.create_index(
         "turn_pending",
         "turn",
