@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,13 @@ from agents.text import one_line
 from bot import logs
 from bot.features.monitoring.feature import Monitoring
 from bot.platform import PlatformError, Rate, Throttled, Unavailable
-from bot.posting import Busy, Poster
+from bot.posting import Busy, Poster, TakenOver
 from bot.render import Progress, render
 from bot.sessions import place_of
 from bot.tasks import Tasks
+from bot.ui import Post
 from storage import files, turns
-from storage.tables import Session, Turn
+from storage.tables import Posted, Session, Turn
 
 if TYPE_CHECKING:
     from bot.service import Service
@@ -29,6 +31,8 @@ FIRST_SIGN = 0.5
 """How long to wait for first words, so that the first post can already hold them."""
 TYPING_LASTS = 8
 GIVE_UP = 3_600
+QUICK_CHARS = 1_000
+"""The worst Markdown of this length takes about 20 ms to draw. Longer text goes to a thread."""
 
 
 class Courier:
@@ -67,13 +71,14 @@ class Delivery:
         self._words = asyncio.Event()
         self._at_rest = asyncio.Event()
         self._typing_until = 0.0
+        self._abandoned = False
         self.done = asyncio.Event()
         self._turn = turn
         self.update(turn)
 
     def update(self, turn: Turn) -> None:
         """Take the turn as it was last stored. Only then may it be shown as finished."""
-        if turn.epoch < self._turn.epoch:
+        if turn.epoch < self._turn.epoch or self._abandoned:
             return
         self._turn = turn
         self._changed.set()
@@ -92,6 +97,16 @@ class Delivery:
             self._place_in_line = place
         self._changed.set()
 
+    def abandon(self) -> None:
+        """End after the call that is under way. The turn's next owner shows it."""
+        self._abandoned = True
+        for event in (self._at_rest, self._words, self._changed):
+            event.set()
+
+    @property
+    def posted(self) -> list[Posted]:
+        return list((self._poster.posted or {}).values())
+
     async def settled(self) -> None:
         await self.done.wait()
 
@@ -103,6 +118,8 @@ class Delivery:
             error = await self._show_outcome(turn)
             if self._typing_until:
                 await self._type(active=False)
+            if self._abandoned:
+                return
             await self._service.db.write(turns.mark_shown, turn, error)
             if self._turn is turn and self._at_rest.is_set():
                 return
@@ -138,7 +155,7 @@ class Delivery:
         self._changed.clear()
         try:
             progress = Progress(self._draft(), self._place_in_line)
-            await self._poster.show(render(self._turn, self._platform.split, progress), wait=False)
+            await self._poster.show(await self._render(self._turn, progress), wait=False)
         except Exception as error:  # The answer never depends on its drafts.
             if not isinstance(error, Busy | PlatformError):
                 log.exception("Could not show a draft")
@@ -149,11 +166,14 @@ class Delivery:
     async def _show_outcome(self, turn: Turn) -> str:
         """Returns why the turn could not be shown, if it could not."""
         give_up_at, pause = monotonic() + GIVE_UP, 0.125
-        while self._turn.epoch == turn.epoch:  # Else it has been erased or taken up again.
+        # With another epoch, it has been erased or taken up again.
+        while self._turn.epoch == turn.epoch and not self._abandoned:
             try:
                 made = await self._service.db.read(files.made_in, turn.id) if turn.has_files else {}
-                await self._poster.show(render(turn, self._platform.split, files=made), wait=True)
+                await self._poster.show(await self._render(turn, files=made), wait=True)
                 return ""
+            except TakenOver:
+                self.abandon()
             except Exception as error:
                 if not isinstance(error, Unavailable) or monotonic() > give_up_at:
                     ours = not isinstance(error, PlatformError)
@@ -164,9 +184,16 @@ class Delivery:
             await asyncio.sleep(pause)
         return ""
 
+    async def _render(
+        self, turn: Turn, progress: Progress | None = None, files: Mapping[str, bytes] = {}
+    ) -> dict[str, Post]:
+        draw = partial(render, turn, self._platform.split, progress, files)
+        text = progress.draft if progress else turn.transcript.answer
+        return await asyncio.to_thread(draw) if len(text) > QUICK_CHARS else draw()
+
     async def _type(self, *, active: bool) -> None:
         self._typing_until = monotonic() + TYPING_LASTS if active else 0
-        if self._service.pacer.take(self._platform.rate("typing", self._place)):
+        if await self._service.pacer.take(self._platform.rate("typing", self._place)):
             with suppress(PlatformError):
                 await self._poster.open_thread()
                 await self._platform.typing(self._place, active)

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from agents import sandbox
@@ -21,14 +20,14 @@ from bot.catchup import sweep
 from bot.choosing import AUTO
 from bot.config import Config, ConfigError
 from bot.delivery import Courier
-from bot.dispatcher import DRAIN_SECONDS, Dispatcher
+from bot.dispatcher import CONCURRENCY, DRAIN_SECONDS, Dispatcher
 from bot.events import Message, Person, Place, Request
 from bot.features.base import Feature
 from bot.features.installed import FEATURES
 from bot.housekeeping import keep_house
 from bot.inbox import Inbox
 from bot.pacer import Pacer
-from bot.platform import Platform, Throttled, Unavailable
+from bot.platform import Platform, Rate, Throttled, Unavailable
 from bot.policy import Policies
 from bot.redaction import Redactor
 from bot.registry import Registry
@@ -36,7 +35,7 @@ from bot.sessions import session_id
 from bot.spend import Ledger
 from bot.tasks import Tasks
 from bot.ui import Option, Signature
-from storage import erasing, sessions, settings, turns, versions
+from storage import erasing, sessions, settings, versions
 from storage.database import Database
 from storage.versions import EVERYWHERE
 
@@ -48,20 +47,32 @@ CONNECT_PAUSES = (0.25, 1, 2, 4)
 
 
 class Service:
-    def __init__(self, config: Config, platforms: Sequence[Platform]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        platforms: Sequence[Platform],
+        *,
+        receives: bool = True,
+        concurrency: int = CONCURRENCY,
+    ) -> None:
+        """On PostgreSQL, a worker `receives` nothing, and a `serve` has no `concurrency`."""
         self.config = config
         self.platforms = {platform.name: platform for platform in platforms}
+        self.durable = [platform.name for platform in platforms if platform.durable]
+        self.receives = receives
         self.model, self.models = connect_models(config)
         self.embedder = embedder(config.embeddings, config.env)
         self.router = Router(self.embedder)
         self.redact = Redactor(config)
         self.db = Database(config.database)
         self.registry = Registry(config, self.db)
-        self.ledger = Ledger(self.db)
         self.policies = Policies(self.db)
-        self.pacer = Pacer()
         self.inbox = Inbox(self)
-        self.dispatcher = Dispatcher(self)
+        self.dispatcher, self.pacer, self.ledger = Dispatcher(self), Pacer(), Ledger(self.db)
+        if self.db.shared:
+            from bot.cluster import share_the_work
+
+            share_the_work(self, concurrency)
         self.courier = Courier(self)
         self.background = Tasks()
         self.features = [feature(self) for feature in FEATURES]
@@ -79,12 +90,11 @@ class Service:
             raise ConfigError(f"`agents.default` is `{default}`, which is no agent.{hint}")
 
         await asyncio.gather(*(feature.start() for feature in self.features))
-        durable = [name for name, platform in self.platforms.items() if platform.durable]
-        self.db.write(sessions.mark_unread, durable)
-        unfinished = await self.db.write(turns.recover, durable)
+        if self.receives:
+            self.db.write(sessions.mark_unread, self.durable)
+        await self.dispatcher.open()
         await asyncio.gather(*map(self._connect, self.platforms.values()))
-        for session in unfinished:
-            self.dispatcher.wake(session)
+        self.dispatcher.start()
         self.background.keep_going(lambda: keep_house(self))
         self.background.keep_going(self.registry.files.watch)
         for feature in self.features:
@@ -92,23 +102,23 @@ class Service:
 
     async def _connect(self, platform: Platform) -> None:
         """A passing fault is tried again. A wrong token is not."""
+        start = platform.start if self.receives else platform.start_sending
         for pause in CONNECT_PAUSES:
             try:
-                return await platform.start(self)
+                return await start(self)
             except Unavailable as error:
                 log.warning("Not connected to %s yet. %s", platform.name.title(), error)
                 await asyncio.sleep(error.retry_after if isinstance(error, Throttled) else pause)
-        return await platform.start(self)
+        return await start(self)
 
     async def warm_up(self) -> None:
         """Load what the first question would otherwise wait for."""
-        for workspace in await self.db.read(versions.workspaces):
-            await self.registry.agents(workspace)
+        workspaces = {EVERYWHERE, *await self.db.read(versions.workspaces)}
+        agents = {a for each in workspaces for a in (await self.registry.agents(each)).values()}
         await self.model.start()
-        agents = await self.registry.agents(EVERYWHERE)
         if self.config.agents.default.casefold() == AUTO and len(agents) > 1:
             try:
-                await self.router.prepare([*agents.values()], Path(f"{self.db.path}-vectors"))
+                await self.router.prepare([*agents], self.config.beside("vectors"))
             except ThreadshotError as error:
                 log.warning("Not routing: %s", error)
 
@@ -116,8 +126,10 @@ class Service:
         await self.dispatcher.drain(drain_seconds)
         await self.courier.tasks.cancel()
         await self.background.cancel()
+        # First, since they finish the commands that they have taken.
+        await asyncio.gather(*(platform.close() for platform in self.platforms.values()))
         await asyncio.gather(
-            *(platform.close() for platform in self.platforms.values()),
+            self.dispatcher.close(),
             *(model.close() for model in (self.model, *self.models.values())),
             *(feature.close() for feature in self.features),
             self.embedder.close(),
@@ -151,7 +163,7 @@ class Service:
             await self.dispatcher.drop(erased)
 
     async def first_to_hear(self, event: str) -> bool:
-        return True
+        return await self.pacer.take(Rate(f"event {event}", 1, 900))
 
     async def act(self, request: Request) -> None:
         await commands.act(self, request)
