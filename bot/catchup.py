@@ -29,9 +29,9 @@ async def catch_up(service: Service, session: Session) -> bool:
     assert session.unread_since is not None
     platform, place = service.platforms[session.platform], place_of(session)
     rate = platform.rate("read", place)
-    if not service.pacer.take(rate):
+    if not await service.pacer.take(rate):
         return False
-    connection = service.connections[session.platform]
+    gap = await service.db.write(sessions.last_gap, session.platform)
     try:
         async with asyncio.timeout(PATIENCE):
             since = max(session.unread_since, session.reset_at)
@@ -44,10 +44,7 @@ async def catch_up(service: Service, session: Session) -> bool:
         log.info("Cannot read %s: %s", session.id, error)
         missed = []
     await asyncio.gather(*(service.inbox.receive(message, fetched=True) for message in missed))
-    if connection != service.connections[session.platform]:
-        return False  # The socket dropped meanwhile, so there may be a newer gap.
-    await service.db.write(sessions.change, session.id, unread_since=None)
-    return True
+    return await service.db.write(sessions.mark_read, session, gap)
 
 
 async def sweep(service: Service, platform: str, marked: Awaitable[None]) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.catchup import catch_up
@@ -17,29 +18,56 @@ from storage.tables import Session, Turn
 if TYPE_CHECKING:
     from bot.service import Service
 
+CONCURRENCY = 200
+"""How many sessions one worker takes on at once."""
 DRAIN_SECONDS = 25
 """Just under the time that most process managers allow after SIGTERM."""
 
+Claimed = tuple[Session | None, Turn | None]
+Claim = Callable[[Transaction, int], Claimed]
+"""Starts a turn for an owner. It gives only a session if that has to be read first."""
+
 
 class Dispatcher:
+    """All in this process. `bot.cluster` has the two that share the work."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
         self._tasks = Tasks()
         self._woken: dict[str, bool] = {}
         """The sessions being worked on, and whether to look again for more."""
         self._runners: dict[str, Runner] = {}
-        self._draining = False
+        self.draining = False
         self.quarantine = asyncio.Lock()
+        self._left: list[str] = []
+
+    async def open(self) -> None:
+        """Before any message is taken in."""
+        self._left = await self._service.db.write(turns.recover, self._service.durable)
+
+    def start(self) -> None:
+        """Once the platforms are connected, take up the work that the last process left."""
+        for session_id in self._left:
+            self.wake(session_id)
+
+    async def close(self) -> None:
+        """Once nothing is running or being shown."""
+
+    async def workers(self) -> int:
+        return 1
+
+    async def confirm(self, owner: int) -> None:
+        """Raises `TakenOver` if the turns that we claimed as `owner` may be someone else's."""
 
     def wake(self, session_id: str) -> None:
         """The session has a pending turn."""
-        if session_id not in self._woken and not self._draining:
+        if session_id not in self._woken and not self.draining:
             self._tasks.start(self._work(session_id))
         self._woken[session_id] = True
 
     def handle_now(self, turn_id: str) -> None:
         """Deal with a pending turn ahead of its session's queue."""
-        self._tasks.start(self._handle_now(turn_id))
+        self._tasks.start(self._handle_one(turn_id))
 
     async def stop(
         self, workspace: str, channel: str, which: Callable[[Turn], bool], by: str
@@ -47,10 +75,12 @@ class Dispatcher:
         """Stop the unfinished turns in a channel that `which` picks. Returns how many."""
         note = f"Stopped by {by}."
         stopped = self._cancel(workspace, channel, which, note)  # Without waiting for the disk.
-        ended = await self._service.db.write(_end_idle, workspace, channel, which, note)
-        for turn_id in ended:
-            self.handle_now(turn_id)
-        return len(stopped | self._cancel(workspace, channel, which, note) | set(ended))
+        found = await self._service.db.write(_stop, workspace, channel, which, note)
+        self._cancel(workspace, channel, which, note)  # Any that were claimed meanwhile.
+        for turn in found:
+            if turn.state == "done":
+                self.handle_now(turn.id)
+        return len(stopped | {turn.id for turn in found})
 
     async def drop(self, erased: Mapping[str, bool]) -> None:
         """Let go of turns that have been erased, and take down the drafts of the pending ones."""
@@ -65,29 +95,35 @@ class Dispatcher:
 
     async def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Let running turns finish. Whatever is left is resumed by the next start."""
-        self._draining = True
+        self.draining = True
         await self._tasks.wait(seconds)
         await self._tasks.cancel()
 
     async def _work(self, session_id: str) -> None:
-        db = self._service.db
         try:
-            while self._woken[session_id] and not self._draining:
+            while self._woken[session_id]:
                 self._woken[session_id] = False
-                session, turn = await db.write(_claim_next, session_id, unless_unread=True)
-                if session and session.unread_since is not None:
-                    await catch_up(self._service, session)
-                    session, turn = await db.write(_claim_next, session_id)
-                if session and turn:
-                    await self._handle(session, turn)
-                    self._woken[session_id] = True
+                await self._handle_all(session_id)
         finally:
             del self._woken[session_id]
 
-    async def _handle_now(self, turn_id: str) -> None:
-        session, turn = await self._service.db.write(_claim, turn_id)
+    async def _handle_all(self, session_id: str) -> None:
+        while not self.draining:
+            session, turn = await self._claim(partial(_next, session_id, if_read=True))
+            if session and not turn:
+                await catch_up(self._service, session)
+                session, turn = await self._claim(partial(_next, session_id))
+            if not session or not turn:
+                return
+            await self._handle(session, turn)
+
+    async def _handle_one(self, turn_id: str) -> None:
+        session, turn = await self._claim(partial(_this, turn_id, self._service.platforms))
         if session and turn:
             await self._handle(session, turn)
+
+    async def _claim(self, claim: Claim) -> Claimed:
+        return await self._service.db.write(claim, 0)
 
     async def _handle(self, session: Session, turn: Turn) -> None:
         if turn.state == "running":
@@ -116,39 +152,41 @@ class Dispatcher:
         }
 
 
-def _claim_next(
-    tx: Transaction, session_id: str, unless_unread: bool = False
-) -> tuple[Session | None, Turn | None]:
+def _next(session_id: str, tx: Transaction, owner: int, if_read: bool = False) -> Claimed:
     turn = turns.next_pending(tx, session_id)
     session = sessions.get(tx, session_id) if turn else None
-    if not turn or not session or (unless_unread and session.unread_since is not None):
+    if not turn or not session or (if_read and session.unread_since is not None):
         return session, None
-    return session, _started(tx, turn)
+    return session, _started(tx, turn, owner)
 
 
-def _claim(tx: Transaction, turn_id: str) -> tuple[Session | None, Turn | None]:
+def _this(turn_id: str, platforms: Container[str], tx: Transaction, owner: int) -> Claimed:
     turn = turns.get(tx, turn_id)
-    if not turn or not turn.pending:
+    if not turn or not turn.pending or turn.platform not in platforms:
         return None, None
-    return sessions.get(tx, turn.session), _started(tx, turn)
+    return sessions.get(tx, turn.session), _started(tx, turn, owner)
 
 
-def _started(tx: Transaction, turn: Turn) -> Turn:
+def _started(tx: Transaction, turn: Turn, owner: int) -> Turn:
+    if owner and turn.owner:
+        raise turns.Owned
+    turn.owner = owner
     if turn.state == "queued":
         turn.state = "running"
         turn.epoch += 1
         turn.tries += turn.tries < Runner.SUSPECT_TRIES  # Later ones count in quarantine.
-        turns.change(tx, turn.id, state=turn.state, epoch=turn.epoch, tries=turn.tries)
+    turns.change(tx, turn.id, state=turn.state, epoch=turn.epoch, tries=turn.tries, owner=owner)
     return turn
 
 
-def _end_idle(
+def _stop(
     tx: Transaction, workspace: str, channel: str, which: Callable[[Turn], bool], note: str
-) -> list[str]:
-    idle = [
-        t for t in turns.unfinished(tx, workspace, channel) if t.state != "running" and which(t)
-    ]
-    for turn in idle:
-        end(turn, "stopped", note)
-        turns.take_over(tx, turn)
-    return [turn.id for turn in idle]
+) -> list[Turn]:
+    found = list(filter(which, turns.unfinished(tx, workspace, channel)))
+    for turn in found:
+        if turn.state == "running":
+            turns.change(tx, turn.id, stop_note=note)
+        else:
+            end(turn, "stopped", note)
+            turns.take_over(tx, turn)
+    return found

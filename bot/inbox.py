@@ -181,14 +181,15 @@ def _open(tx: Transaction, message: Message, place: Place) -> Session:
         latest = max(channel.last_message_at, message.sent_at)
         sessions.change(tx, channel.id, last_message_at=latest)
     # A thread that this message starts is empty, unless the message was slow to reach us.
-    empty = place.thread == message.id and time.time() - message.sent_at < 5
+    empty = place.thread == message.id and time.time() - message.sent_at < 2
     return open_session(tx, place, message.sent_at, asker=message.author.id, empty=empty)
 
 
 def _kind(
     message: Message, session: Session, addressed: bool, fetched: bool
 ) -> Literal["question", "command", "talk"]:
-    if fetched and message.sent_at < session.started_at - (sessions.OVERLAP if addressed else 0):
+    before = message.sent_at < session.started_at - (sessions.OVERLAP if addressed else 0)
+    if before and (fetched or not addressed):
         return "talk"
     theirs = message.author.id == session.asker and not message.author.stranger
     if not addressed and (not theirs or message.addresses_other):

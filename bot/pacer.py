@@ -16,6 +16,7 @@ class _Window:
     """When each recent call stops counting."""
     promised: int = 0
     """Calls that are waiting, or set aside for the last edit of a draft."""
+    promised_elsewhere: int = 0
     held_until: float = 0.0
     line: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -31,15 +32,11 @@ class Pacer:
         window = self._window(rate)
         if window.held_until > monotonic():
             return 0
-        return 1 - (len(window.expiries) + window.promised) / rate.count
+        return 1 - (len(window.expiries) + window.promised + window.promised_elsewhere) / rate.count
 
-    def take(self, rate: Rate | None) -> bool:
+    async def take(self, rate: Rate | None) -> bool:
         """Spend a call if one is spare."""
-        if self.share_left(rate) <= 0:
-            return False
-        if rate:
-            self._window(rate).expiries.append(monotonic() + rate.seconds)
-        return True
+        return rate is None or (self.share_left(rate) > 0 and await self._spend(rate, spare=True))
 
     async def wait_for(self, rate: Rate | None) -> None:
         """Spend a call as soon as the limit allows, ahead of everything that can do without."""
@@ -48,9 +45,11 @@ class Pacer:
         window = self._window(rate)
         with self.set_aside(rate):
             async with window.line:
-                while (wait := self._free_at(rate) - monotonic()) > 0:
-                    await asyncio.sleep(wait)
-                window.expiries.append(monotonic() + rate.seconds)
+                while True:
+                    if (wait := self._free_at(rate) - monotonic()) > 0:
+                        await asyncio.sleep(wait)
+                    elif await self._spend(rate, spare=False):
+                        return
 
     @contextmanager
     def set_aside(self, rate: Rate | None) -> Iterator[None]:
@@ -75,6 +74,11 @@ class Pacer:
             if window.promised or max((window.held_until, *window.expiries)) > now
         }
 
+    async def _spend(self, rate: Rate, *, spare: bool) -> bool:
+        """Count a call that our own window has room for. Only other processes can refuse it."""
+        self._window(rate).expiries.append(monotonic() + rate.seconds)
+        return True
+
     def _free_at(self, rate: Rate) -> float:
         window = self._window(rate)
         full = len(window.expiries) >= rate.count
@@ -85,4 +89,5 @@ class Pacer:
         now = monotonic()
         while window.expiries and window.expiries[0] <= now:
             window.expiries.popleft()
+            window.promised_elsewhere = 0  # That is old news by now.
         return window

@@ -23,16 +23,21 @@ class Busy(Exception):
     """No call is spare just now."""
 
 
+class TakenOver(PlatformError):
+    def __init__(self) -> None:
+        super().__init__("Another worker has taken the turn over.")
+
+
 class Poster:
     def __init__(self, service: Service, platform: Platform, place: Place, turn: Turn) -> None:
         self._service = service
         self._platform = platform
         self._place = place
-        self._turn_id = turn.id
+        self._turn_id, self._owner = turn.id, turn.owner
         self._since = turn.sent_at - 1
         self._title = one_line(turn.transcript.question, 80) or "Agent"
         self._thread_is_open = turn.message_id != place.thread
-        self._posted: dict[str, Posted] | None = None
+        self.posted: dict[str, Posted] | None = None
         self._shown: dict[str, Post] = {}
         """Only what is certain: after a restart or a failed call, a post is sent again."""
         self._wait = True
@@ -40,9 +45,9 @@ class Poster:
     async def show(self, wanted: dict[str, Post], *, wait: bool) -> None:
         """Safe to call again after any failure. Without `wait`, it raises `Busy` instead."""
         self._wait = wait
-        if self._posted is None:
-            self._posted = await self._service.db.read(turns.posts, self._turn_id)
-        posted = self._posted
+        if self.posted is None:
+            self.posted = await self._service.db.read(turns.posts, self._turn_id)
+        posted = self.posted
         for name, post in wanted.items():
             if self._shown.get(name) != post:
                 self._shown.pop(name, None)
@@ -74,6 +79,7 @@ class Poster:
                 # Stored first: after a crash or a lost reply we look for it before we post again.
                 ours = posted[name] = Posted(secrets.token_hex(10))
                 await self._save(posted)
+                await self._service.dispatcher.confirm(self._owner)
             ours.id = await self._platform.post(self._place, post, ours.key)
         await self._save(posted)
         if repeated:  # Discord answers a repeated post with the first one, which may be a draft.
@@ -99,20 +105,22 @@ class Poster:
                 # Where we may not read at all, a second answer is better than none.
                 if isinstance(error, Unavailable):
                     raise
-            if ours.id and self._posted:
-                await self._save(self._posted)
+            if ours.id and self.posted:
+                await self._save(self.posted)
         return ours.id is not None
 
     async def _save(self, posted: dict[str, Posted]) -> None:
-        await self._service.db.write(turns.save_posts, self._turn_id, posted)
+        if not await self._service.db.write(turns.save_posts, self._turn_id, self._owner, posted):
+            raise TakenOver
 
     @asynccontextmanager
     async def _spending(self, operation: Operation) -> AsyncIterator[None]:
         pacer, rate = self._service.pacer, self._platform.rate(operation, self._place)
         if self._wait:
             await pacer.wait_for(rate)
-        elif not pacer.take(rate):
+        elif not await pacer.take(rate):
             raise Busy
+        await self._service.dispatcher.confirm(self._owner)
         try:
             yield
         except PlatformError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -44,13 +44,22 @@ class Meter:
         return max(cap.tokens and tokens / cap.tokens, cap.dollars and dollars / cap.dollars)
 
 
+Limit = tuple[str, Meter, list[Cap]]
+"""A scope's name, its meter, and the caps of the operator and the admins on it."""
+
+
 class Ledger:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._meters: dict[tuple[str, ...], Meter] = {}
         self._day = ""
 
-    async def meter(self, day: str, **scope: str) -> Meter:
+    def advance(self, most: Usage, dollars: float, **key: str) -> AbstractAsyncContextManager[None]:
+        """Let other processes see what a request may cost, for as long as it runs."""
+        return nullcontext()
+
+    async def meter(self, advanced: Cap, day: str, **scope: str) -> Meter:
+        """A scope's spend, leaving out what was `advanced` for the request that asks."""
         if day > self._day:
             self._day, self._meters = day, {}
         key = (day, *scope, *scope.values())
@@ -82,31 +91,26 @@ class Allowance(Budget):
             "channel": self.place.channel,
             "agent": agent or self.agent,
         }
-        limits = await self._limits(day, who)
-        for label, meter, caps in limits:
-            for cap in caps:
-                if meter.share(cap, meter.held, self._cost(model, Usage(estimate))) > 1:
-                    raise LimitReached(f"{label} reached {in_words(cap)}. It resets at 00:00 UTC.")
-        hold = self._cost(model, Usage(estimate, REPLY_TOKENS))
-        for _, meter, _ in limits:
-            meter.held.add(hold)
-        try:
-            yield
-        finally:
-            cost = self._cost(model, usage)
-            for label, meter, caps in limits:
-                meter.held.add(hold, -1)
-                meter.charged.add(cost)
-                self._warn(label, meter, caps)
-            if usage.total:
-                self.models_used.add(model)
-                key = {"workspace": self.place.workspace, "day": day, "model": model.name, **who}
-                service.db.write(spend.charge, usage, cost.dollars, **key)
+        key = {"workspace": self.place.workspace, "day": day, "model": model.name, **who}
+        hold = self._cost(model, most := Usage(estimate, REPLY_TOKENS))
+        async with service.ledger.advance(most, hold.dollars, **key):
+            limits = await self._limits(day, who, hold)
+            _check(limits, self._cost(model, Usage(estimate)))
+            for _, meter, _ in limits:
+                meter.held.add(hold)
+            try:
+                yield
+            finally:
+                cost = self._cost(model, usage)
+                for label, meter, caps in limits:
+                    meter.held.add(hold, -1)
+                    meter.charged.add(cost)
+                    self._warn(label, meter, caps)
+                if usage.total:
+                    self.models_used.add(model)
+                    service.db.write(spend.charge, usage, cost.dollars, **key)
 
-    async def _limits(
-        self, day: str, who: dict[str, str]
-    ) -> Sequence[tuple[str, Meter, list[Cap]]]:
-        """Each scope's name, its meter, and the caps of the operator and the admins on it."""
+    async def _limits(self, day: str, who: dict[str, str], hold: Cap) -> list[Limit]:
         workspace, config = self.place.workspace, self.service.config.limits
         caps = (await self.service.policies.of(workspace)).caps
         scopes = (
@@ -118,7 +122,7 @@ class Allowance(Budget):
         limits = []
         for label, column, name, ceiling in scopes:
             scope = {column: who[column]} if column else {}
-            meter = await self.service.ledger.meter(day, workspace=workspace, **scope)
+            meter = await self.service.ledger.meter(hold, day, workspace=workspace, **scope)
             limits.append((label, meter, [Cap(tokens=ceiling), caps.get(name, Cap())]))
         return limits
 
@@ -139,6 +143,13 @@ class Allowance(Budget):
             label = f"The channel {name} has"
         text = escape(f"{label} used {WARN_AT:.0%} of {in_words(cap)}.")
         await alert(service, place.workspace, text, text)
+
+
+def _check(limits: Sequence[Limit], more: Cap) -> None:
+    for label, meter, caps in limits:
+        for cap in caps:
+            if meter.share(cap, meter.held, more) > 1:
+                raise LimitReached(f"{label} reached {in_words(cap)}. It resets at 00:00 UTC.")
 
 
 def in_words(cap: Cap) -> str:

@@ -7,9 +7,11 @@ from sqlmodel import SQLModel
 
 from storage import (  # noqa: F401 - they add their tables
     documents,
+    drafts,
     files,
     keywords,
     memories,
+    pace,
     schedules,
     systems,
     tables,

@@ -5,7 +5,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from storage.tables import TABLES, Session
+from storage.settings import put, settings
+from storage.tables import TABLES, Session, new_id
+from storage.versions import EVERYWHERE
 
 sessions = TABLES["session"]
 
@@ -31,11 +33,26 @@ def change(connection: Connection, /, session_id: str, **values: Any) -> None:
 
 
 def mark_unread(connection: Connection, platforms: Collection[str]) -> None:
+    """Note a gap, in which these platforms' events may have been missed."""
+    for platform in platforms:
+        put(connection, EVERYWHERE, f"gap {platform}", new_id())
     connection.execute(
         sessions.update()
         .where(sessions.c.platform.in_(platforms), sessions.c.unread_since.is_(None))
         .values(unread_since=sessions.c.last_message_at - OVERLAP)
     )
+
+
+def last_gap(connection: Connection, platform: str) -> str | None:
+    found = select(settings.c.value).filter_by(workspace=EVERYWHERE, name=f"gap {platform}")
+    return connection.scalars(found.with_for_update(read=True)).first()
+
+
+def mark_read(connection: Connection, session: Session, gap: str | None) -> bool:
+    """False if there has been a later gap than the one that was read after."""
+    if current := gap == last_gap(connection, session.platform):
+        change(connection, session.id, unread_since=None)
+    return current
 
 
 def unread(connection: Connection, platform: str, active_since: float) -> list[str]:

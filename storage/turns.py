@@ -5,7 +5,17 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, func, literal_column, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    bindparam,
+    case,
+    func,
+    literal_column,
+    select,
+    true,
+)
 
 from storage.tables import TABLES, Posted, Turn
 
@@ -13,7 +23,7 @@ turns = TABLES["turn"]
 c = turns.c
 
 # SQLite uses a partial index only when the query spells out its condition.
-_PENDING = c.pending == true()
+PENDING = c.pending == true()
 _WAITING = c.state == literal_column("'waiting'")
 # An expression keeps it from preferring the index on such a column, which spans far more rows.
 _PLATFORM, _WORKSPACE = c.platform.concat(""), c.workspace.concat("")
@@ -25,7 +35,7 @@ _GET = TURN.where(c.id == bindparam("id"))
 _OF_MESSAGE = TURN.where(
     *(c[name] == bindparam(name) for name in ("platform", "channel", "message_id"))
 )
-_NEXT = TURN.where(_IN_SESSION, _PENDING).order_by(c.sent_at, c.message_id).limit(1)
+_NEXT = TURN.where(_IN_SESSION, PENDING).order_by(c.sent_at, c.message_id).limit(1)
 _HISTORY = (
     TURN.where(
         _IN_SESSION,
@@ -39,9 +49,9 @@ _HISTORY = (
 _WAITING_IN = TURN.where(_IN_SESSION, _WAITING)
 _COUNT = select(func.count()).select_from(turns)
 _LOAD = select(
-    _COUNT.where(_PENDING, _IN_SESSION).scalar_subquery(),
+    _COUNT.where(PENDING, _IN_SESSION).scalar_subquery(),
     # What a killed terminal left behind is never run, and must not fill the queue.
-    _COUNT.where(_PENDING, c.sent_at + 0 > bindparam("stale")).scalar_subquery(),
+    _COUNT.where(PENDING, c.sent_at + 0 > bindparam("stale")).scalar_subquery(),
     _COUNT.where(
         c.workspace == bindparam("workspace"),
         c.author == bindparam("author"),
@@ -54,10 +64,17 @@ _POSTS = select(c.posts).where(c.id == bindparam("id"))
 _ADD = turns.insert()
 _CHANGE = turns.update().where(c.id == bindparam("turn"))
 _CHANGE_IF_OURS = _CHANGE.where(c.epoch == bindparam("own_epoch"))
+_CHANGE_IF_OWNED = _CHANGE.where(c.owner == bindparam("own_id"))
+_UNSTARTED = case((c.state == "running", "queued"), else_=c.state)
+_RELEASE = _CHANGE_IF_OWNED.values(owner=0, state=_UNSTARTED)
 _PROGRESS = (
     *("transcript", "controls", "changed_at", "state", "pending", "tries"),
     *("agent", "agent_version", "routed", "retryable", "asked_again_at", "has_files"),
 )
+
+
+class Owned(Exception):
+    """A worker still has the turn."""
 
 
 def load(connection: Connection, statement: Executable, **values: Any) -> list[Turn]:
@@ -98,7 +115,25 @@ def take_over(connection: Connection, turn: Turn) -> None:
     turn.epoch += 1
     turn.pending = True
     turn.changed_at = time.time()
-    change(connection, turn.id, epoch=turn.epoch, **_progress(turn))
+    if turn.transcript.outcome != "waiting":  # Else a stop that came too late holds on approval.
+        turn.stop_note = ""
+    change(connection, turn.id, epoch=turn.epoch, stop_note=turn.stop_note, **_progress(turn))
+
+
+def holds(connection: Connection, ids: Collection[str]) -> dict[str, tuple[int, int, str]]:
+    """Each turn's owner, epoch and stop note."""
+    found = select(c.id, c.owner, c.epoch, c.stop_note).where(c.id.in_(ids))
+    return {row[0]: row[1:] for row in connection.execute(found)}
+
+
+def release(connection: Connection, turn: Turn) -> bool:
+    """False if its owner had lost it already."""
+    return connection.execute(_RELEASE, {"turn": turn.id, "own_id": turn.owner}).rowcount == 1
+
+
+def release_all(connection: Connection, which: ColumnElement[bool]) -> int:
+    freed = turns.update().where(c.owner != literal_column("0"), which)
+    return connection.execute(freed.values(owner=0, state=_UNSTARTED, epoch=c.epoch + 1)).rowcount
 
 
 def next_pending(connection: Connection, session: str) -> Turn | None:
@@ -129,7 +164,7 @@ def waiting_since(connection: Connection, platforms: Collection[str], before: fl
 def unfinished(connection: Connection, workspace: str, channel: str) -> list[Turn]:
     """The questions in a channel, and its threads, that are queued, running or waiting."""
     here = TURN.where(_WORKSPACE.in_([workspace]), c.channel == channel, c.kind == "question")
-    busy = here.where(_PENDING, c.state.in_(("queued", "running")))
+    busy = here.where(PENDING, c.state.in_(("queued", "running")))
     return load(connection, busy) + load(connection, here.where(_WAITING))
 
 
@@ -147,7 +182,7 @@ def authors(connection: Connection, session: str) -> set[str]:
 
 def recover(connection: Connection, platforms: Collection[str]) -> list[str]:
     """Queue again what was running when the process ended. Returns the sessions with work to do."""
-    ours = (_PENDING, _PLATFORM.in_(platforms))
+    ours = (PENDING, _PLATFORM.in_(platforms))
     connection.execute(turns.update().where(*ours, c.state == "running").values(state="queued"))
     return list(connection.scalars(select(c.session).where(*ours).distinct()))
 
@@ -157,8 +192,30 @@ def posts(connection: Connection, turn_id: str) -> dict[str, Posted]:
     return {slot: Posted(**posted) for slot, posted in stored.items()}
 
 
-def save_posts(connection: Connection, turn_id: str, posts: dict[str, Posted]) -> None:
-    change(connection, turn_id, posts={slot: asdict(posted) for slot, posted in posts.items()})
+def save_posts(connection: Connection, turn_id: str, owner: int, posts: dict[str, Posted]) -> bool:
+    """False if the turn has another owner."""
+    stored = {slot: asdict(posted) for slot, posted in posts.items()}
+    values = {"turn": turn_id, "own_id": owner, "posts": stored}
+    return connection.execute(_CHANGE_IF_OWNED, values).rowcount == 1
+
+
+def show_again(connection: Connection, turn_id: str, strays: Collection[Posted]) -> bool:
+    """Have its posts put right, and any of `strays` that is one too many taken down.
+
+    False while a worker has the turn.
+    """
+    if connection.scalar(select(c.owner).filter_by(id=turn_id)):
+        return False
+    known = posts(connection, turn_id)
+    for stray in strays:
+        for ours in known.values():
+            if ours.key == stray.key and ours.id is None:
+                ours.id = stray.id
+        if stray.id and all(ours.id != stray.id for ours in known.values()):
+            known[f"stale-{stray.id}"] = stray
+    save_posts(connection, turn_id, 0, known)
+    change(connection, turn_id, pending=True)
+    return True
 
 
 def mark_shown(connection: Connection, turn: Turn, error: str) -> None:

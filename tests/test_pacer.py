@@ -30,13 +30,13 @@ async def test_answers_wait_for_the_window_and_drafts_do_not(clock):
         await pacer.wait_for(RATE)
         times.append(clock[0])
     assert times == [0, 0, 60, 60, 120]
-    assert [pacer.take(RATE), pacer.take(RATE)] == [True, False]
+    assert [await pacer.take(RATE), await pacer.take(RATE)] == [True, False]
 
 
 async def test_a_call_that_is_set_aside_is_not_spare(clock):
     pacer = Pacer()
     with pacer.set_aside(RATE):
-        assert [pacer.take(RATE), pacer.take(RATE)] == [True, False]
+        assert [await pacer.take(RATE), await pacer.take(RATE)] == [True, False]
     await pacer.wait_for(RATE)
     assert clock == [0]
 
@@ -45,6 +45,6 @@ async def test_retry_after_holds_every_call_that_shares_the_rate(clock):
     pacer = Pacer()
     pacer.hold(RATE, 7)
     pacer.tidy()
-    assert (pacer.take(RATE), pacer.take(Rate("posts", 1, 1))) == (False, True)
+    assert (await pacer.take(RATE), await pacer.take(Rate("posts", 1, 1))) == (False, True)
     await pacer.wait_for(RATE)
     assert clock == [7]

@@ -1,4 +1,4 @@
-"""The life of a serving process: one to a database, from connecting to draining."""
+"""The life of a serving process: from connecting to draining."""
 
 import asyncio
 import logging
@@ -26,21 +26,24 @@ class Taken(ThreadshotError):
     """Another process holds the lock."""
 
 
-def sole_server(database: Path) -> AbstractContextManager[None]:
+def sole_server(database: Path | str) -> AbstractContextManager[None]:
     """Two servers would resume each other's turns."""
     fix = "Stop it first, or give this one its own `storage.url`."
     return _locked(database, "lock", f"Another `threadshot serve` is using {database}. {fix}")
 
 
-def sole_host(database: Path) -> AbstractContextManager[None]:
+def sole_host(database: Path | str) -> AbstractContextManager[None]:
     """The web's turns are run and resumed by whoever holds this, be it `serve` or `playground`."""
     fix = "Stop it first: with `[web] listen` set, `serve` hosts the playground."
     return _locked(database, "web.lock", f"`threadshot playground` is using {database}. {fix}")
 
 
 @contextmanager
-def _locked(database: Path, suffix: str, if_taken: str) -> Iterator[None]:
-    """The system frees the lock however we end."""
+def _locked(database: Path | str, suffix: str, if_taken: str) -> Iterator[None]:
+    """The system frees the lock however we end. On PostgreSQL, turns have owners instead."""
+    if isinstance(database, str):
+        yield
+        return
     lock = FileLock(f"{database.resolve()}.{suffix}", blocking=False)
     try:
         lock.acquire()
@@ -80,7 +83,7 @@ async def _serve(service: Service, started: Started | None) -> None:
         await service.model.start()  # A download must not use up a question's time.
     await service.start()
     for name in sorted(service.platforms.keys() - {WEB}):
-        log.info("Connected to %s.", name.title())
+        log.info("Connected to %s." if service.receives else "Working for %s.", name.title())
     if started:
         await started()
     try:

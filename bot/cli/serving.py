@@ -1,9 +1,11 @@
-"""`threadshot serve`."""
+"""`threadshot serve` and `threadshot worker`."""
 
 from __future__ import annotations
 
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
+
+import click
 
 from bot.cli.base import importing, main, shown, with_config
 
@@ -37,4 +39,36 @@ async def run_service(config: Config) -> None:
     log_to_stderr(shown, serving=True, as_json=config.monitoring.logs == "json")
     hosting = sole_host(config.database) if config.web.listen else nullcontext()
     with sole_server(config.database), hosting:
-        await serve_until_stopped(Service(config, platforms))
+        await serve_until_stopped(Service(config, platforms, concurrency=0))
+
+
+@main.command()
+@click.option(
+    "--concurrency",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many threads to answer at once (200).",
+)
+@with_config
+async def worker(config: Config, concurrency: int | None) -> None:
+    """Run the turns that `serve` receives. Needs PostgreSQL."""
+    with importing():
+        from bot.config import ConfigError
+
+        if not config.shared:
+            raise ConfigError(
+                "Workers need PostgreSQL as `storage.url`. On SQLite, `threadshot serve` runs "
+                "the turns itself. `threadshot copy` moves an installation over."
+            )
+        from bot.cli.daemon import serve_until_stopped
+        from bot.connections import configured_platforms
+        from bot.dispatcher import CONCURRENCY
+        from bot.logs import log_to_stderr
+        from bot.service import Service
+
+        if not (platforms := configured_platforms(config)):
+            raise ConfigError("A worker needs the same tokens and config as `threadshot serve`.")
+
+    log_to_stderr(shown, serving=True, as_json=config.monitoring.logs == "json")
+    service = Service(config, platforms, receives=False, concurrency=concurrency or CONCURRENCY)
+    await serve_until_stopped(service)

@@ -110,7 +110,7 @@ async def retry(call: Call, turn: str) -> Reply:
         raise Refusal("Only the person who asked, or an admin, can retry this.")
     limits = call.service.config.limits
     a_minute = Rate(f"retry {call.person.id}", limits.user_turns_per_minute, 60)
-    if a_minute.count and not call.service.pacer.take(a_minute):
+    if a_minute.count and not await call.service.pacer.take(a_minute):
         raise Refusal("That is too many retries for a minute. Try again shortly.")
     await call.service.db.write(_retry, turn, limits)
     call.service.dispatcher.wake(found.session)

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, cast
 from weakref import WeakValueDictionary
 
 from agents.models import base as models
+from bot.dispatcher import DRAIN_SECONDS
 from bot.events import Attachment, Person, Place
 from bot.platform import Listener, Platform, PlatformError
 from bot.sessions import session_id
 from bot.ui import Post
+from bot.web.drafts import Drafts, StoredDrafts
 from bot.web.server import Server
 from bot.web.settings import WEB, WebSettings
 from bot.web.tracing import keep_trace
@@ -29,8 +31,8 @@ log = logging.getLogger(__name__)
 
 RIGHTS_SECONDS = 10
 """How long we take a chat platform's word that someone is an admin."""
-LOOK_SECONDS = 1
-"""How often a follower looks unasked, since a turn that is erased or queued posts nothing."""
+STOP = "agent stop "
+"""How the line of a draft's button begins, which is all that names a post's turn."""
 
 
 class Web(Platform):
@@ -41,10 +43,6 @@ class Web(Platform):
 
     def __init__(self, settings: WebSettings) -> None:
         self.server = Server(settings)
-        self._drafts: dict[str, Post] = {}
-        """By the line of their Stop button, which is all that names a post's turn."""
-        self._stops: dict[str, str] = {}
-        """That line, by the id of the draft's message."""
         self._changes: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self.sending: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         """By idempotency key, so that of two requests with one key the second sees the first."""
@@ -53,11 +51,16 @@ class Web(Platform):
     async def start(self, listener: Listener) -> None:
         from bot.web.app import application
 
-        self.service = cast("Service", listener)
-        await self.server.start(application(self))
+        await self.start_sending(listener)
+        # Turns that run in this process have ended before the server is closed. Others go on.
+        await self.server.start(application(self), DRAIN_SECONDS if self.service.db.shared else 1)
         # For a `playground` that finds us here.
         await self.service.db.write(settings.put, EVERYWHERE, WEB, self.server.url)
         log.info("The playground and the API are at %s", self.server.url)
+
+    async def start_sending(self, listener: Listener) -> None:
+        self.service = cast("Service", listener)
+        self._drafts = StoredDrafts(self.service.db) if self.service.db.shared else Drafts()
 
     async def close(self) -> None:
         await self.server.close()
@@ -70,17 +73,22 @@ class Web(Platform):
         return key
 
     async def edit(self, place: Place, message_id: str, post: Post, key: str) -> None:
-        await self.delete(place, message_id)
-        if post.controls and (line := post.controls[0].command).startswith("agent stop "):
-            self._stops[message_id], self._drafts[line] = line, post
+        if post.controls and (line := post.controls[0].command).startswith(STOP):
+            await self._drafts.put(line.removeprefix(STOP), message_id, post)
+            self._announce(place)
+        else:
+            await self.delete(place, message_id)
 
     async def delete(self, place: Place, message_id: str) -> None:
-        self._drafts.pop(self._stops.pop(message_id, ""), None)
+        await self._drafts.drop(message_id)
+        self._announce(place)
+
+    def _announce(self, place: Place) -> None:
         if changed := self._changes.pop(session_id(place), None):
             changed.set()
 
-    def draft_of(self, turn: Turn) -> Post | None:
-        return self._drafts.get(f"agent stop {turn.id}") if turn.state == "running" else None
+    async def draft_of(self, turn: Turn) -> Post | None:
+        return await self._drafts.of(turn.id) if turn.state == "running" else None
 
     async def follow(self, turn: Turn) -> AsyncIterator[Turn]:
         """The turn as stored, each time that it may have changed, until it is done or waiting."""
@@ -92,7 +100,7 @@ class Web(Platform):
             if stored.state in ("done", "waiting"):
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), LOOK_SECONDS)
+                await asyncio.wait_for(changed.wait(), self._drafts.look_seconds)
 
     async def person(self, workspace: str, person_id: str) -> Person:
         held = await self.service.db.read(web.valid_tokens, workspace=workspace, person=person_id)

@@ -127,7 +127,7 @@ async def _chunks(visit: Visit, name: str, turn: Turn, body: ChatRequest) -> Asy
     yield chunk({"role": "assistant", "content": ""})
     sent, last = "", turn
     async for last in _states(visit, name, turn):
-        draft = visit.platform.draft_of(last)
+        draft = await visit.platform.draft_of(last)
         answer = last.transcript.answer if last.state == "done" else ""
         text = (draft.text if draft else answer).strip()
         if text == sent or not text or (draft and sent.startswith(text)):

@@ -25,7 +25,7 @@ class Server:
         self.url = settings.url
         self._running: tuple[_Uvicorn, asyncio.Task[None]] | None = None
 
-    async def start(self, app: ASGIApp) -> None:
+    async def start(self, app: ASGIApp, drain_seconds: int) -> None:
         host, port = self.settings.address
         listening = listen_at(host, port, "`[web] listen`")
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -38,7 +38,7 @@ class Server:
             log_config=None,
             access_log=False,
             server_header=False,
-            timeout_graceful_shutdown=1,
+            timeout_graceful_shutdown=drain_seconds,
         )
         server = _Uvicorn(config)
         self._running = server, asyncio.create_task(server.serve([listening]))

@@ -121,7 +121,8 @@ class Visit:
             )
             turn = await service.inbox.receive(message, agent=agent, literal=True)
             await self._settle(attached, turn)
-        if turn is None:
+        # Another `serve` may have been sent the same key at the same moment.
+        if not (turn := turn or await service.db.read(web.turn_under, place.channel, slot)):
             await service.db.write(web.drop_talk, session.id)
             raise HTTPException(403, "An admin has turned me off here.")
         return turn
@@ -154,7 +155,7 @@ class Visit:
 
     async def shown(self, turn: Turn) -> shapes.Turn:
         transcript, parts = turn.transcript, shapes.Run.parts_of(turn.transcript)
-        if draft := self.platform.draft_of(turn):
+        if draft := await self.platform.draft_of(turn):
             posts, parts["answer"] = [draft], draft.text
         else:
             made = await self.service.db.read(files.made_in, turn.id) if turn.has_files else {}

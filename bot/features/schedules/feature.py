@@ -83,7 +83,7 @@ class Schedules(Feature):
 
     async def start_due(self, now: float) -> None:
         service = self.service
-        ours = [name for name, platform in service.platforms.items() if platform.durable]
+        ours = service.durable if service.receives else ()
         for due in await service.db.read(schedules.due, ours, now) if ours else ():
             service.background.start(running.run(service, due, now), key=running.KEY + due.id)
 
