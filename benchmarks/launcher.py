@@ -36,7 +36,7 @@ def widened(platform):
 
     def rate(operation, place):
         usual = documented(operation, place)
-        return replace(usual, count=usual.count * WIDER)
+        return usual and replace(usual, count=usual.count * WIDER)
 
     platform.rate = rate
     return platform

@@ -1,6 +1,7 @@
 """The life of a serving process: from connecting to draining."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -90,6 +91,7 @@ async def _serve(service: Service, started: Started | None) -> None:
         await service.warm_up()
     except ThreadshotError as error:
         log.error("%s", error)
+    gc.freeze()  # Each full collection would hold the loop to look at all that was loaded.
     log.info("Answering with %s", service.model.describe())
     if isinstance(service.model, RemoteModel) and not service.model.reached:
         log.warning("That model's server does not answer yet. `threadshot doctor` can say why.")
