@@ -15,6 +15,7 @@ from agents.sandbox import try_funcs
 from agents.text import did_you_mean
 from bot.agent_files import AgentFiles
 from bot.config import Config
+from bot.outlines import Outline, read_outline, write_outline
 from bot.policy import FRESH_SECONDS
 from storage import versions
 from storage.database import Database, Transaction
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Workspace:
     agents: dict[str, Agent] = field(default_factory=dict)
-    own: dict[str, Agent] = field(default_factory=dict)
+    own: dict[str, Outline] = field(default_factory=dict)
     states: dict[str, AgentState] = field(default_factory=dict)
     stamp: object = None
     checked_at: float = 0
@@ -42,8 +43,19 @@ class Registry:
         self.files = AgentFiles(config)
 
     async def agents(self, workspace: str) -> Mapping[str, Agent]:
-        """The live agents, in order of name. `Policy.usable` says which a person may have."""
+        """The live agents, in order of name, the stored ones as outlines.
+
+        `Policy.usable` says which a person may have.
+        """
         return (await self._fresh(workspace)).agents
+
+    async def whole(self, agent: Agent) -> Agent:
+        """The agent behind an outline, read when it is first wanted. Any other is itself."""
+        if not isinstance(agent, Outline):
+            return agent
+        if agent.reading is None:
+            agent.reading = asyncio.create_task(self._fill(agent))
+        return await asyncio.shield(agent.reading)  # One asker's Stop must not fail the others.
 
     async def states(self, workspace: str) -> Mapping[str, AgentState]:
         """Every agent that was ever registered here, and so can be changed from here."""
@@ -52,7 +64,7 @@ class Registry:
     async def version(self, workspace: str, name: str, version: int) -> Agent:
         live = (await self.agents(workspace)).get(name)
         if live and live.version == version:
-            return live
+            return await self.whole(live)
         for owner in (workspace, EVERYWHERE):
             if source := await self._db.read(versions.source, owner, name, version):
                 return await asyncio.to_thread(self._read, owner, source, name, version)
@@ -70,8 +82,9 @@ class Registry:
             raise versions.Conflict(f"`{agent.name}` comes from a file on the server. Edit that.")
         if workspace != EVERYWHERE and agent.name in await self.agents(EVERYWHERE):
             raise versions.Conflict(f"`{agent.name}` is one of the operator's. Pick another name.")
+        texts = agent.source, write_outline(agent)
         agent.version = await self._db.write(
-            versions.add_draft, workspace, agent.name, agent.source, author, after
+            versions.add_draft, workspace, agent.name, *texts, author, after
         )
         self._expire()
 
@@ -95,31 +108,30 @@ class Registry:
             known.checked_at = monotonic()
             stamp = await self._db.read(versions.stamp, workspace), self.files.revision
             if stamp != known.stamp:
-                known.states, known.own = await self._db.read(self._load, workspace, known.own)
+                known.states, known.own = await self._db.read(_load, workspace, known.own)
+                own = {name: agent for name, agent in known.own.items() if not agent.broken}
                 if workspace == EVERYWHERE:
-                    agents = self.files.bundled | known.own | self.files.own
+                    agents = self.files.bundled | own | self.files.own
                 else:
                     self._workspaces.get(EVERYWHERE, _Workspace()).checked_at = 0
-                    agents = known.own | dict(await self.agents(EVERYWHERE))
+                    agents = own | dict(await self.agents(EVERYWHERE))
                 known.agents, known.stamp = dict(sorted(agents.items())), stamp
         return known
 
-    def _load(
-        self, tx: Transaction, workspace: str, known: dict[str, Agent]
-    ) -> tuple[dict[str, AgentState], dict[str, Agent]]:
-        states, loaded = versions.states(tx, workspace), {}
-        for name, state in states.items():
-            if not state.live or state.status != "enabled":
-                continue
-            if name in known and known[name].version == state.live:
-                loaded[name] = known[name]
-                continue
-            try:
-                source = versions.source(tx, workspace, name, state.live) or ""
-                loaded[name] = self._read(workspace, source, name, state.live)
-            except AgentError as error:
-                log.error("The agent %s of %s no longer loads: %s", name, workspace, error)
-        return states, loaded
+    async def _fill(self, outline: Outline) -> Agent:
+        workspace, name, version = outline.workspace, outline.name, outline.version
+        try:
+            source = await self._db.read(versions.source, workspace, name, version) or ""
+            return await asyncio.to_thread(self._read, workspace, source, name, version)
+        except AgentError as error:
+            log.error("The agent %s of %s no longer loads: %s", name, workspace, error)
+            outline.broken = True
+            for known in self._workspaces.values():
+                known.stamp, known.checked_at = None, 0
+            raise ThreadshotError(f"The agent {name} no longer loads: {error}") from None
+        except Exception:
+            outline.reading = None  # The database may be back for the next asker.
+            raise
 
     def _read(
         self, workspace: str, source: str, name: str, version: int = 0, file: str = ""
@@ -128,6 +140,16 @@ class Registry:
         agent = read_agent(source, name=name, file=file, funcs=funcs)
         agent.version = version
         return agent
+
+
+def _load(
+    tx: Transaction, workspace: str, known: dict[str, Outline]
+) -> tuple[dict[str, AgentState], dict[str, Outline]]:
+    outlines = {}
+    for name, version, text in versions.live_outlines(tx, workspace):
+        same = name in known and known[name].version == version
+        outlines[name] = known[name] if same else read_outline(text, workspace, name, version)
+    return versions.states(tx, workspace), outlines
 
 
 async def check_agent(agent: Agent, config: Config, others: Mapping[str, Agent]) -> None:

@@ -102,9 +102,11 @@ async def list_agents(config: Config) -> None:
 async def show(config: Config, name: str) -> None:
     """Print an agent as Markdown."""
     from agents.authoring.parts import to_markdown
-    from bot.cli.catalog import all_agents, named
+    from bot.cli.catalog import named, open_registry
+    from bot.events import LOCAL
 
-    agent = named(await all_agents(config), name)
+    async with open_registry(config) as registry:
+        agent = await registry.whole(named(await registry.agents(LOCAL), name))
     say((agent.source or to_markdown(agent)).rstrip())
 
 

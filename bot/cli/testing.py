@@ -51,7 +51,7 @@ async def test(config: Config, name: str, models: tuple[str, ...], junit: Path |
         if Path(name).is_file():
             agent = load_file(name, service.registry.files.funcs)[0]
         else:
-            agent = named(await service.registry.agents(LOCAL), name)
+            agent = await service.registry.whole(named(await service.registry.agents(LOCAL), name))
         if not agent.tests:
             raise ThreadshotError(f"{agent.name} has no tests. Write some under `## Tests`.")
         here, operator = Place(LOCAL, LOCAL, "tests"), Person("operator", "", admin=True)

@@ -93,7 +93,7 @@ class Call:
             and name not in await registry.states(workspace)
             and self.policy.lets_edit(self.person, name)
         ):
-            return live
+            return await registry.whole(live)
         return await self.version(name, (await self.editable(name)).head)
 
     async def version(self, name: str, version: int) -> Agent:

@@ -1,9 +1,11 @@
 """What the editor and the charts read. Saving and publishing are commands, as in chat."""
 
-from dataclasses import asdict, replace
+import asyncio
+import json
+from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel
 
 from agents.agent import Agent
@@ -71,7 +73,7 @@ async def read_an_agent(visit: Admin, name: str) -> Source:
         head = entry.draft or entry.live
         source = await service.db.read(versions.source, visit.token.workspace, name, head)
     else:
-        agent = (await visit.agents())[name]
+        agent = await service.registry.whole((await visit.agents())[name])
         source = service.redact(agent.source or to_markdown(agent))
     return Source(**dict(entry), source=source or "")
 
@@ -93,13 +95,16 @@ async def run_the_tests_of_a_draft(visit: Admin, draft: Draft) -> list[Verdict]:
     return [Verdict.model_validate(each, from_attributes=True) for each in verdicts]
 
 
-@router.get("/usage")
-async def read_usage(
-    visit: Admin, days: Annotated[int, Query(ge=1, le=366)] = 30
-) -> list[dict[str, Any]]:
+@router.get("/usage", response_model=list[dict[str, Any]])
+async def read_usage(visit: Admin, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
     """The workspace's figures, by day in UTC and by agent."""
     found = await visit.service.db.read(spend.figures, visit.token.workspace, days)
-    return [{"day": day, "agent": agent, **asdict(each)} for (day, agent), each in found.items()]
+    # Row by row in a thread: a thousand agents make too many to write in one go.
+    rows = (
+        json.dumps({"day": day, "agent": agent, **vars(each)})
+        for (day, agent), each in found.items()
+    )
+    return Response(f"[{await asyncio.to_thread(','.join, rows)}]", media_type="application/json")
 
 
 async def _read(visit: Visit, draft: Draft) -> Agent:
