@@ -104,6 +104,9 @@ def embedder(
 
 
 class LocalEmbedder(Embedder):
+    batch = 1
+    """A quantized model's output depends on what else is in its batch."""
+
     def __init__(self, settings: EmbeddingSettings) -> None:
         super().__init__(settings)
         self._thread = ThreadPoolExecutor(1, "embeddings")
@@ -117,7 +120,6 @@ class LocalEmbedder(Embedder):
 
         try:
             self._model = self._model or OnnxModel(self.settings)
-            # One by one: a quantized model's output depends on what else is in its batch.
             return np.stack([self._model.vector(text) for text in texts])
         except Exception as error:  # Both runtimes raise errors that share no narrower base.
             raise EmbeddingError(

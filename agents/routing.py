@@ -87,7 +87,7 @@ class Router:
         """Embed these agents' samples now, so that no question waits for it.
 
         The file `cache` keeps their vectors for the next start. A vector gives away much of its
-        text, so with a cache, pass only the operator's own agents.
+        text, so only its owner may read the file, and taught questions never go in it.
         """
         known = await self._known()
         texts = [text for agent in agents for text in samples(agent)]

@@ -100,8 +100,9 @@ class SampleVectors:
         await self.learn(())
         keys = {text: sha256(text.encode(errors="replace")).hexdigest()[:32] for text in texts}
         saved = await asyncio.to_thread(self._read, file)
-        if found := [text for text in self._unseen(texts) if keys[text] in saved]:
-            self._append(found, np.stack([saved[keys[text]] for text in found]))
+        async with self._learning:  # A question may be having some of them embedded just now.
+            if found := [text for text in self._unseen(texts) if keys[text] in saved]:
+                self._append(found, np.stack([saved[keys[text]] for text in found]))
         await self.learn(texts)
         if saved.keys() != set(keys.values()):
             await asyncio.to_thread(self._write, file, keys)
@@ -136,6 +137,7 @@ class SampleVectors:
                 draft = Path(folder, "draft.npz")
                 names = np.array(list(keys.values()), "S")
                 np.savez(draft, origin=self._origin, keys=names, vectors=self.matrix[rows])
+                draft.chmod(0o600)
                 draft.replace(file)
         except OSError as error:
             log.warning("The next start will embed the agents' examples again: %s", error)

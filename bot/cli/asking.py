@@ -33,7 +33,7 @@ async def ask(config: Config, words: tuple[str, ...], name: str, as_json: bool) 
     unanswered = False
     async with local_service(config) as service:
         name = name and named(await service.registry.agents(LOCAL), name).name
-        await service.model.start()
+        await (service.model.start() if name else service.warm_up())
         tell(f"Answering with {service.model.describe()}")
         async for question in _questions(words):
             turn = await Conversation(service).ask(question, name, _approve)

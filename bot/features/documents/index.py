@@ -81,14 +81,12 @@ class Index:
     async def embed(self, source: int) -> AsyncIterator[tuple[int, int]]:
         """Embed what this model has not, and yield how many of how many are done."""
         waiting = await self._db.read(documents.unembedded, source, self.model)
-        # Questions share a local model's one thread, so they wait for one passage at most.
-        at_once = BATCH if self._embedder.settings.base_url else 1
         for number, ids in enumerate(_batches(waiting)):
             yield number * BATCH, len(waiting)
             rows, vectors = await self._db.read(documents.quoted, ids), dict[int, bytes]()
-            for some in _batches([*rows], at_once):
+            for some in _batches([*rows], self._embedder.batch):
                 texts = [in_context(Section(rows[id_][3], rows[id_][2])) for id_ in some]
-                async with self._embedding:
+                async with self._embedding:  # A question waits for one batch at most.
                     made = await self._embedder.embed(texts)
                 vectors |= {id_: row.tobytes() for id_, row in zip(some, made, strict=True)}
             await self._db.write(documents.put_vectors, source, self.model, vectors)
