@@ -35,7 +35,7 @@ services:
 
   worker:
     <<: *threadshot
-    command: [worker, --concurrency, "50"]
+    command: [worker, --concurrency, "200"]
     deploy:
       replicas: 2
 

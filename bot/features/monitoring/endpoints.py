@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bot.service import Service
 
 log = logging.getLogger(__name__)
+_discord_log = logging.getLogger("discord.http")
 
 DATABASE_SECONDS = 2.0
 LIVENESS_SECONDS = 0.5
@@ -36,6 +37,7 @@ class Endpoints:
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
 
     async def start(self) -> None:
+        _discord_log.addFilter(self._metrics.hear_discord)
         await self._runner.setup()
         setting = f"`[monitoring] listen`, or for this process alone as {variable('listen')}"
         site = web.SockSite(self._runner, listen_at(*host_and_port(self._listen), setting))
@@ -45,6 +47,7 @@ class Endpoints:
     async def close(self) -> None:
         await self._runner.cleanup()
         self.health.close()
+        _discord_log.removeFilter(self._metrics.hear_discord)
 
     async def _alive(self, _: web.Request) -> web.Response:
         return _shown(await self.health.report(LIVENESS_SECONDS), 200)

@@ -23,7 +23,8 @@ class Probed:
 
     seconds: float
     backlog: Backlog
-    workers: int
+    workers: int | None
+    """None until the service has started, and with it the queue."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Health:
     def _queue(self, found: Probed) -> dict[str, Any]:
         pending, waited = found.backlog
         facts = {"pending": pending, "oldest_seconds": round(waited, 1), "workers": found.workers}
-        if not found.workers:
+        if found.workers == 0:
             problem = "No worker is alive. Start `threadshot worker`."
         elif waited > self._service.config.monitoring.queue_seconds:
             problem = "A turn has waited too long to start. The workers are full or stuck."
@@ -91,7 +92,7 @@ class Health:
         try:
             await service.db.write(load.try_writing)
             backlog = await service.db.read(load.backlog, [*service.platforms])
-            workers = await service.dispatcher.workers()
+            workers = await service.dispatcher.workers() if self.started else None
         except Exception as error:
             log.warning("The database failed its check: %s", error)
             return f"It failed with {type(error).__name__}. The log has the cause."

@@ -1,6 +1,7 @@
 """Prometheus metrics. No label holds a person, a channel or anything that a model wrote."""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -83,12 +84,18 @@ class Metrics:
         kind = passing if isinstance(error, Unavailable) else "refused"
         self.platform_errors.labels(platform, operation, kind).inc()
 
+    def hear_discord(self, record: logging.LogRecord) -> bool:
+        """discord.py waits out most 429s by itself, and tells only its log."""
+        if "429. Retrying" in str(record.msg):
+            self.platform_errors.labels("discord", OTHER, "throttled").inc()
+        return True
+
     def take(self, report: Report) -> None:
         """What the database did not say is NaN, which no alert mistakes for an empty queue."""
         probed = report.probed
         self.pending.set(probed.backlog.pending if probed else nan)
         self.oldest.set(probed.backlog.longest_wait if probed else nan)
-        self.workers.set(probed.workers if probed else nan)
+        self.workers.set(probed.workers if probed and probed.workers is not None else nan)
         for platform, up in report.sockets.items():
             self.sockets.labels(platform).set(up)
         for name, check in report.checks.items():
