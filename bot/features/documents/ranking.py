@@ -27,8 +27,12 @@ def join(*halves: Mapping[int, float]) -> list[int]:
 
 
 def nearest(vectors: Vectors, query: Vectors, ids: Sequence[int]) -> dict[int, float]:
-    scores = vectors @ query
-    return {int(ids[row]): float(scores[row]) for row in (-scores).argsort()[:CANDIDATES]}
+    import numpy as np
+
+    scores = np.vecdot(vectors, query)  # `@` spreads over threads, which a busy machine slows.
+    many = len(scores) > CANDIDATES
+    best = (-scores).argpartition(CANDIDATES)[:CANDIDATES] if many else range(len(scores))
+    return {int(ids[row]): float(scores[row]) for row in best}
 
 
 async def best_passages(
