@@ -143,3 +143,5 @@ async def test_a_silent_collector_holds_up_nothing(unstarted, collector, monkeyp
     assert (await unstarted.ask("two")).text == "OK"
     await unstarted.stop()
     assert collector.spans == []
+    collector.answering.set()
+    await until(lambda: len(collector.attributes("invoke_agent helper")) == 2)
