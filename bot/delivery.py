@@ -70,6 +70,7 @@ class Delivery:
         self._changed = asyncio.Event()
         self._words = asyncio.Event()
         self._at_rest = asyncio.Event()
+        self._statuses = self._platform.rate("typing", self._place)
         self._typing_until = 0.0
         self._abandoned = False
         self.done = asyncio.Event()
@@ -111,12 +112,15 @@ class Delivery:
         await self.done.wait()
 
     async def run(self) -> None:
+        pacer = self._service.pacer
         while True:
-            if not self._at_rest.is_set():
-                await self._show_progress()
-            turn = self._turn
-            error = await self._show_outcome(turn)
+            with pacer.set_aside(self._statuses):  # For the call that clears a status.
+                if not self._at_rest.is_set():
+                    await self._show_progress()
+                turn = self._turn
+                error = await self._show_outcome(turn)
             if self._typing_until:
+                await pacer.wait_for(self._statuses)
                 await self._type(active=False)
             if self._abandoned:
                 return
@@ -137,7 +141,7 @@ class Delivery:
                     if await self._show_draft():
                         await self._edit_draft(edits)
                         return
-            if monotonic() > self._typing_until:
+            if monotonic() > self._typing_until and await pacer.take(self._statuses):
                 await self._type(active=True)
             await _wait(self._at_rest if draft else self._words, beat)
 
@@ -193,10 +197,9 @@ class Delivery:
 
     async def _type(self, *, active: bool) -> None:
         self._typing_until = monotonic() + TYPING_LASTS if active else 0
-        if await self._service.pacer.take(self._platform.rate("typing", self._place)):
-            with suppress(PlatformError):
-                await self._poster.open_thread()
-                await self._platform.typing(self._place, active)
+        with suppress(PlatformError):
+            await self._poster.open_thread()
+            await self._platform.typing(self._place, active)
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> bool:

@@ -34,6 +34,7 @@ LOAD_ROWS = {
     "many behind": ("1,000 threads: slowest answer, behind the model", "{:.1f} s"),
     "steady streamed": ("2 a second: turns streamed", "{} of 140"),
     "steady behind": ("2 a second: slowest answer, behind the model", "{:.1f} s"),
+    "steady stuck": ("2 a second: threads left marked as busy", "{}"),
     "steady refused": ("2 a second: calls refused with 429", "{}"),
 }
 PLOTTED = (

@@ -163,7 +163,7 @@ async def start(kind):
             began = monotonic()
             await bot.start()
             seconds.append(monotonic() - began)
-            await bot.stop()
+            await bot.stop(kill=True)
         return {"start": median(seconds[1:])}
 
 
@@ -223,7 +223,9 @@ async def steady(kind):
             return await audience.ask(who)
 
         timings = await asyncio.gather(*map(ask, range(140)))
+        await audience.quiet()
         return {
+            "steady stuck": list(bot.chat.statuses.values()).count("processing"),
             "steady streamed": sum(timing.streamed for timing in timings),
             "steady behind": max(timing.whole for timing in timings) - LONG,
             "steady refused": bot.chat.throttled,
