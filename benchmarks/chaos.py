@@ -1,6 +1,6 @@
 """Whether the real service loses or repeats anything while everything around it fails.
 
-    python -m benchmarks.chaos [--turns 2000] [--kills 200] [--seed 0] [--without GUARD]
+    python -m benchmarks.chaos [--turns 2000] [--kills 200] [--seed 0] [--without GUARD] [--cluster]
 
 People mention the bot, follow up and send direct messages on both platforms, whether it is up or
 down. Each question makes one call that must not be repeated. The verdict is read from what people
@@ -11,6 +11,7 @@ of kills; what a kill interrupts also depends on the machine.
 import argparse
 import asyncio
 import json
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from random import Random
 from time import monotonic
 
 from benchmarks import launcher
+from benchmarks.cluster import clustered
 from benchmarks.process import (
     LAUNCHER,
     PLATFORMS,
@@ -62,7 +64,7 @@ class Chaos:
     async def run(self):
         service, kills = self.service, self.options.kills
         service.model.brain = lambda request: one_call(request, 8, 0.04)
-        await service.start()
+        await self.start()
         # Only where the bot has been asked before does it look for missed messages.
         for chat in service.chats:
             for channel in self.channels:
@@ -81,15 +83,25 @@ class Chaos:
         await self.settle()
         await service.stop()
 
-    async def one_life(self, questions):
-        """Disturb the running service, kill it, and go on asking while it comes back."""
-        service, plan = self.service, self.plan
-        while_up = round(questions * plan.uniform(0.6, 1))
-        acts = [self.ask] * while_up + [self.redeliver] * 2 + [self.drop] * (plan.random() < 0.3)
+    async def start(self):
+        await self.service.start()
+
+    def integrity(self):
+        return "; ".join(row[0] for row in self.service.sql("PRAGMA integrity_check"))
+
+    async def live(self, questions):
+        plan = self.plan
+        acts = [self.ask] * questions + [self.redeliver] * 2 + [self.drop] * (plan.random() < 0.3)
         plan.shuffle(acts)
         for act in acts:
             await act()
             await asyncio.sleep(plan.expovariate(len(acts) / self.options.life))
+
+    async def one_life(self, questions):
+        """Disturb the running service, kill it, and go on asking while it comes back."""
+        service, plan = self.service, self.plan
+        while_up = round(questions * plan.uniform(0.6, 1))
+        await self.live(while_up)
         await self.kill()
         for _ in range(questions - while_up):
             await self.ask()
@@ -157,13 +169,74 @@ class Chaos:
 
     async def settle(self):
         """Wait until all is stored, shown and caught up, or nothing changes any more."""
-        state = """SELECT count(*), total(pending),
+        state = """SELECT count(*), count(*) FILTER (WHERE pending),
             (SELECT count(unread_since) FROM session) FROM turn"""
         last, since = None, monotonic()
         while last != (len(self.asked), 0, 0) and monotonic() - since < PATIENCE:
             await asyncio.sleep(0.5)
             if last != (now := self.service.sql(state)[0]):
                 last, since = now, monotonic()
+
+
+class ClusterChaos(Chaos):
+    """Two `serve`s and three workers. Faults overlap, but one worker is always left alone."""
+
+    async def start(self):
+        await self.service.add(serves=2, workers=3)
+        self.troubled = {}
+        """What is being done to each member, and to the database."""
+
+    def integrity(self):
+        """Every job is done, and no turn has an owner."""
+        left = (
+            "SELECT (SELECT count(*) FROM procrastinate_jobs), count(*) FROM turn WHERE owner != 0"
+        )
+        return "ok" if (counts := self.service.sql(left)[0]) == (0, 0) else f"left over: {counts}"
+
+    async def one_life(self, questions):
+        await self.live(questions)
+        cluster, plan = self.service, self.plan
+        choices = [
+            (cluster.workers, self.kill_one, "workers killed"),
+            (cluster.workers, self.freeze, "workers frozen"),
+            (cluster.serves, self.kill_one, "serves killed"),
+            (cluster.serves, self.deploy, "serves restarted with SIGTERM"),
+            ([cluster.postgres], self.restart_database, "PostgreSQL restarts, half as crashes"),
+        ]
+        among, trouble, name = plan.choices(choices, weights=(8, 6, 2, 2, 1))[0]
+        # One `serve` may well be down while the other is, but some worker has to take over.
+        while len(calm := self.calm(among)) <= (among is cluster.workers):
+            await self.live(0)
+        target = plan.choice(calm)
+        self.events[name] += 1
+        self.troubled[target] = asyncio.create_task(trouble(target))
+
+    def calm(self, among):
+        return [each for each in among if each not in self.troubled or self.troubled[each].done()]
+
+    async def kill_one(self, member):
+        await self.deploy(member, kill=True)
+
+    async def deploy(self, member, kill=False):
+        self.events["exits of its own"] += not member.running
+        await member.stop(kill=kill)
+        await member.start()
+
+    async def freeze(self, worker):
+        """Some wake in time, some after they have been replaced, and some just as they are."""
+        async with worker.frozen():
+            await asyncio.sleep(self.luck.uniform(3, 9))
+
+    async def restart_database(self, postgres):
+        await asyncio.to_thread(postgres.stop, self.luck.choice(["fast", "immediate"]))
+        await asyncio.sleep(self.luck.choice([0, 1, 7]))
+        await asyncio.to_thread(postgres.start)
+
+    async def settle(self):
+        await asyncio.gather(*self.troubled.values())
+        await super().settle()
+        await asyncio.sleep(2)  # A worker that has just woken may yet find something to repair.
+        await super().settle()
 
 
 def judge(service, questions):
@@ -213,18 +286,23 @@ async def main():
     parser.add_argument("--failing", type=float, default=0.05, help="the share of calls that fail")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", choices=launcher.GUARDS, help="a guard to switch off")
+    parser.add_argument("--cluster", action="store_true", help="on PostgreSQL, with workers")
     parser.add_argument("--keep", help="a new folder in which to leave the log and the database")
     options = parser.parse_args()
     without = ["--without", options.without] if options.without else []
     print(launcher.NOTE, *(["But it runs", *without] if without else []))
 
     began, command = monotonic(), LAUNCHER + without
-    async with served(PLATFORMS, command, func_seconds=0.05, keep=options.keep) as service:
-        chaos = Chaos(service, options)
+    setting, kind = (clustered, ClusterChaos) if options.cluster else (served, Chaos)
+    async with setting(PLATFORMS, command, func_seconds=0.05, keep=options.keep) as service:
+        chaos = kind(service, options)
         await chaos.run()
         faults, notes = judge(service, chaos.asked)
-        integrity = "; ".join(row[0] for row in service.sql("PRAGMA integrity_check"))
-        notes["tracebacks in the log"] = service.log.read_text().count("Traceback (most")
+        integrity = chaos.integrity()
+        logs = "".join(log.read_text() for log in service.folder.glob("*.log"))
+        notes["tracebacks in the log"] = logs.count("Traceback (most")
+        if options.cluster:
+            notes["turns taken over"] = sum(map(int, re.findall(r"Taking over (\d+)", logs)))
 
     print(f"{len(chaos.asked):,} turns in {monotonic() - began:.0f} s, seed {options.seed}")
     for name, count in (*sorted(chaos.events.items()), *sorted(notes.items())):
