@@ -29,6 +29,7 @@ Seconds = Annotated[float, Field(ge=0, strict=True)]
 
 DEFAULT_FILE = Path("config.toml")
 STORAGE_VARIABLE = "THREADSHOT_STORAGE_URL"
+_POSTGRES = ("postgresql://", "postgres://")
 _PASSWORD = re.compile(r":(?!//)([^@/]+)(?=@)|[?&]password=([^&]+)")
 
 
@@ -152,9 +153,7 @@ class Config(Section):
         where = STORAGE_VARIABLE if STORAGE_VARIABLE in self.env else "`storage.url`"
         scheme, _, rest = self._storage_url.partition("://")
         if self.shared:
-            if not re.fullmatch("([^@/]*@)?[^@]*", rest):
-                raise ConfigError(f"In the password in {where}, write @ as %40 and / as %2F.")
-            return f"postgresql://{rest}"
+            return postgres_url(self._storage_url)
         if scheme.lower() != "sqlite" or not rest.startswith("/") or rest in ("/", "/:memory:"):
             raise ConfigError(
                 f"{where} must name a SQLite file, as in sqlite:///bot.db, "
@@ -165,7 +164,7 @@ class Config(Section):
     @property
     def shared(self) -> bool:
         """Whether the database is PostgreSQL, which processes on several machines can use."""
-        return self._storage_url.lower().startswith(("postgresql://", "postgres://"))
+        return self._storage_url.lower().startswith(_POSTGRES)
 
     @property
     def storage_passwords(self) -> set[str]:
@@ -204,6 +203,17 @@ class Config(Section):
                 chain.append(name)
                 model = self.models[name]
         return self
+
+
+def postgres_url(url: str) -> str:
+    """Checked here, since the driver would take part of a password for the host, and print it."""
+    rest = url.partition("://")[2]
+    if not url.lower().startswith(_POSTGRES) or not re.fullmatch("([^@/]*@)?[^@]*", rest):
+        raise ConfigError(
+            "Write the database's URL as postgresql://user:password@host/name. "
+            "In the password, write @ as %40 and / as %2F."
+        )
+    return f"postgresql://{rest}"
 
 
 def _read_text(file: Path) -> str:

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Dialect, Engine, String
 
 from agents.errors import ThreadshotError
-from agents.text import storable
+from agents.text import one_line, storable
 
 Trouble = Literal["outage", "clash", "duplicate"]
 """An outage passes with time. A clash with another process passes by trying again, and so does a
@@ -16,6 +17,11 @@ duplicate key if that process has only just inserted it."""
 
 class StorageError(ThreadshotError):
     pass
+
+
+def cause(error: Exception) -> str:
+    """The driver's first line. The others may quote a row."""
+    return one_line(str(error.__cause__ or error).partition("\n")[0], 300).rstrip(".")
 
 
 class Backend(ABC):
@@ -39,6 +45,10 @@ class Backend(ABC):
     @abstractmethod
     def trouble(self, error: Exception) -> Trouble | None:
         """None if trying again cannot help."""
+
+    @abstractmethod
+    def dump(self, target: Path) -> None:
+        """Write a consistent copy, even while the database is being written."""
 
     def committed(self, connection: Connection) -> bool:
         """Whether the last transaction took effect, although its commit seemed to fail."""

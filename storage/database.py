@@ -15,8 +15,7 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from agents.text import one_line
-from storage.backend import Backend, StorageError
+from storage.backend import Backend, StorageError, cause
 from storage.schema import bring_up_to_date
 from storage.sqlite import SQLite
 
@@ -104,8 +103,7 @@ class Database:
                     return
 
     def _commit(self, connection: Connection, jobs: list[_Job]) -> None:
-        results: list[Any] = []
-        """Kept from a try that got as far as its commit, until we know how that ended."""
+        results: list[Any] = []  # Of a try that reached its commit, until we know how that ended.
         duplicate = ""
         while True:
             try:
@@ -137,7 +135,7 @@ class Database:
             return False
         if time.monotonic() > self._warned_at + 60:
             self._warned_at = time.monotonic()
-            log.warning("Waiting for %s: %s", self.name, _cause(error))
+            log.warning("Waiting for %s: %s", self.name, cause(error))
         time.sleep(random.uniform(0.1, 0.4))
         return True
 
@@ -151,7 +149,7 @@ def open_backend(where: Path | str) -> Backend:
             backend.prepare(connection)
     except DBAPIError as error:
         backend.engine.dispose()
-        problem = f"Cannot open {backend.name}: {_cause(error)}. Check `storage.url`."
+        problem = f"Cannot open {backend.name}: {cause(error)}. Check `storage.url`."
         raise StorageError(problem) from None
     return backend
 
@@ -164,8 +162,20 @@ def backend_for(where: Path | str) -> Backend:
     return Postgres(where)
 
 
-def _cause(error: Exception) -> str:
-    return one_line(str(error.__cause__).partition("\n")[0], 300).rstrip(".")
+def back_up(where: Path | str, target: Path) -> None:
+    if isinstance(where, Path) and not where.exists():
+        raise StorageError(f"There is no database at {where}. Check `storage.url`.")
+    if target.exists():
+        raise StorageError(f"{target} already exists. Name a new file.")
+    unfinished = target.with_name(f"{target.name}.part")
+    try:
+        unfinished.touch(mode=0o600)
+        backend_for(where).dump(unfinished)
+        unfinished.replace(target)
+    except OSError as error:
+        raise StorageError(f"Cannot write {target}: {error.strerror}.") from None
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def _roll_back(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, Column, Integer, String
+from sqlalchemy import JSON, Column, Float, Integer, String, func
 from sqlalchemy.dialects.postgresql import dml
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
@@ -35,6 +35,12 @@ class Definitions(PGDDLCompiler):
 
 
 class Statements(PGCompiler_psycopg):
+    def visit_cast(self, cast: Any, **context: Any) -> str:
+        """To an integer by dropping the fraction, not by rounding."""
+        if isinstance(cast.type, Integer) and isinstance(cast.clause.type, Float):
+            cast = func.trunc(cast.clause).cast(cast.type)
+        return super().visit_cast(cast, **context)
+
     def visit_on_conflict_do_update(self, on_conflict: Any, **context: Any) -> str:
         ours = dml.OnConflictDoUpdate(
             index_elements=on_conflict.inferred_target_elements,

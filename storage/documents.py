@@ -7,8 +7,8 @@ from sqlalchemy import JSON, ColumnElement, Connection, UniqueConstraint, func, 
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Field, SQLModel
 
-from storage.keywords import any_word
-from storage.tables import TABLES
+from storage.keywords import any_word, telling_words
+from storage.tables import TABLES, on_postgres
 
 SOURCE_SHIFT = 32
 """A passage's id starts with its source's, so that FTS5 can keep to some sources without a join."""
@@ -67,6 +67,22 @@ class PassageRow(SQLModel, table=True):
 
 
 sources, documents, passages = TABLES["document_source"], TABLES["document"], TABLES["passage"]
+
+# `ts_rank` knows how often a passage has a word, but not how rare that is. This adds BM25's weight.
+_BEST_ON_POSTGRES = f"""
+    WITH size AS MATERIALIZED (
+        SELECT count(*)::float AS passages FROM unnest(%(sources)s::bigint[]) AS source
+        JOIN passage ON id >= source << {SOURCE_SHIFT} AND id < (source + 1) << {SOURCE_SHIFT}
+    ), word AS MATERIALIZED (
+        SELECT lexeme, quote_literal(lexeme)::tsquery AS query FROM unnest(words_of(%(words)s))
+    ), hit AS (
+        SELECT id, ts_rank(words, query, 1) AS rank, count(*) OVER (PARTITION BY lexeme) AS hits
+        FROM word, LATERAL (SELECT id, words FROM passage WHERE words @@ query OFFSET 0) AS found
+        WHERE id >> {SOURCE_SHIFT} = ANY (%(sources)s::bigint[])
+    )
+    SELECT id, sum(rank * ln(1 + (passages - hits + 0.5) / (hits + 0.5))) AS score
+    FROM hit, size GROUP BY id ORDER BY score DESC, id LIMIT %(most)s
+"""
 
 
 def source(connection: Connection, workspace: str, entry: str, agent: str) -> Source | None:
@@ -144,6 +160,8 @@ def drop_passages(connection: Connection, source_id: int, ids: Sequence[int]) ->
 
 def merge_words(connection: Connection, first: bool) -> bool:
     """FTS5 keeps dropped words until its parts are merged. Does a little, and says if it did."""
+    if on_postgres(connection):
+        return False
     before = connection.scalar(select(func.total_changes()))
     merge = "INSERT INTO passage_words (passage_words, rank) VALUES ('merge', ?)"
     connection.exec_driver_sql(merge, (-MERGED_PAGES if first else MERGED_PAGES,))
@@ -183,6 +201,9 @@ def vectors_of(connection: Connection, source_id: int, model: str) -> tuple[list
 def by_keywords(
     connection: Connection, source_ids: Collection[int], query: str, count: int
 ) -> dict[int, float]:
+    if on_postgres(connection):
+        values = {"sources": [*source_ids], "words": " ".join(telling_words(query)), "most": count}
+        return dict(connection.exec_driver_sql(_BEST_ON_POSTGRES, values).all())
     best = (
         "SELECT rowid, -bm25(passage_words) AS score FROM passage_words(?)"
         f" WHERE rowid >> {SOURCE_SHIFT} IN ({', '.join('?' * len(source_ids))})"

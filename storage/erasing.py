@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, exists, select
 from agents.transcript import Transcript
 from storage.files import blank_readings
 from storage.sessions import sessions
-from storage.tables import TABLES
+from storage.tables import TABLES, touch_sessions
 from storage.turns import of_message, turns
 from storage.web import drop_traces_quoting
 
@@ -60,6 +60,7 @@ def _drop_derived(
 
     The rest of what a summary covered is summarized afresh when next needed.
     """
+    touch_sessions(connection, of_turns)
     if "file" not in keep:
         blank_readings(connection, of_turns)
     for table in TABLES.values():

@@ -6,7 +6,7 @@ from collections import defaultdict
 from sqlalchemy import ColumnElement, Connection, Index, Integer, bindparam, func, select
 from sqlmodel import Field, SQLModel
 
-from storage.tables import TABLES, Turn, new_id
+from storage.tables import TABLES, Turn, new_id, touch_sessions
 
 ERASED = "This came from a file that has since been deleted."
 
@@ -76,6 +76,7 @@ def keep(connection: Connection, file_id: str, content: bytes) -> None:
 
 def add_made(connection: Connection, turn: Turn, name: str, content: bytes) -> None:
     """A later file of the same name replaces the earlier, so a repeated call posts no second."""
+    touch_sessions(connection, _turns.c.id == turn.id)
     connection.execute(files.delete().filter_by(turn=turn.id, key="", name=name))
     stored = StoredFile(turn=turn.id, session=turn.session, key="", name=name, size=len(content))
     connection.execute(files.insert(), {**vars(stored), "content": content})

@@ -1,4 +1,4 @@
-"""Search by keywords, with SQLite's FTS5."""
+"""Search by keywords, with SQLite's FTS5 or PostgreSQL's text search."""
 
 import re
 import sqlite3
@@ -24,15 +24,30 @@ INDEX = {
         " INSERT INTO passage_words (passage_words, rowid, page, text)"
         " VALUES ('delete', old.id, old.page, old.text); END",
     ),
-    "postgresql": (),
+    "postgresql": (
+        "CREATE TEXT SEARCH DICTIONARY stems (TEMPLATE = snowball, Language = english)",
+        "CREATE TEXT SEARCH CONFIGURATION stems (PARSER = default)",
+        "ALTER TEXT SEARCH CONFIGURATION stems"
+        " ADD MAPPING FOR asciiword, word, numword, uint, sfloat WITH stems",
+        # As FTS5 does, it drops accents and splits at all punctuation.
+        r"""CREATE FUNCTION words_of(text) RETURNS tsvector IMMUTABLE RETURN to_tsvector('stems',
+            regexp_replace(regexp_replace(normalize($1, NFD), '[\u0300-\u036f]', '', 'g'),
+            '[!-/:-@[-`{-~\u00a0-\u00bf\u2000-\u206f]', ' ', 'g'))""",
+        "ALTER TABLE passage ADD words tsvector"
+        " GENERATED ALWAYS AS (words_of(page || ' ' || text)) STORED",
+        "CREATE INDEX passage_words ON passage USING gin (words)",
+    ),
 }
+
+
+def telling_words(query: str) -> list[str]:
+    words = dict.fromkeys(re.findall(r"\w+", query.lower()))
+    return ([word for word in words if word not in FILLER] or [*words])[:MAX_WORDS]
 
 
 def any_word(query: str) -> str:
     """An FTS5 query for the words of `query`. They are quoted, so none is read as an operator."""
-    words = dict.fromkeys(re.findall(r"\w+", query.lower()))
-    telling = [word for word in words if word not in FILLER] or [*words]
-    return " OR ".join(f'"{word}"' for word in telling[:MAX_WORDS]) or '""'
+    return " OR ".join(f'"{word}"' for word in telling_words(query)) or '""'
 
 
 def rank(rows: Iterable[tuple[str, str]], query: str, count: int) -> dict[int, float]:

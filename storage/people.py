@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import Connection, select
 
-from storage.tables import TABLES, new_id, upsert
+from storage.tables import TABLES, new_id, touch_sessions, upsert
 
 user_data = TABLES["user_data"]
 forms = TABLES["form"]
@@ -19,6 +19,7 @@ def save_data(connection: Connection, /, data: str, **key: str) -> None:
 
 
 def keep_form(connection: Connection, workspace: str, person: str, form: str, turn: str) -> str:
+    touch_sessions(connection, TABLES["turn"].c.id == turn)
     row = {"id": new_id(), "workspace": workspace, "person": person, "form": form, "turn": turn}
     connection.execute(forms.insert().values(**row, created_at=time.time()))
     return row["id"]

@@ -1,9 +1,15 @@
 """Several machines' database: a PostgreSQL server, which many processes write at once."""
 
+import os
 import secrets
+import shutil
+import subprocess
 from importlib import resources
+from pathlib import Path
 
 import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import Connection, create_engine
 from sqlalchemy.dialects import registry
@@ -35,6 +41,7 @@ _OUTAGES = ("08", "53", "57P", "58")  # Connection, resources, shutdown and I/O
 _RECEIPTS = """CREATE TABLE receipt (
     writer BIGINT PRIMARY KEY, serial BIGINT NOT NULL, at TIMESTAMPTZ NOT NULL DEFAULT now()
 )"""
+_LEASES = "CREATE TABLE lease (name TEXT PRIMARY KEY, holder TEXT NOT NULL, until TIMESTAMPTZ)"
 _SIGN = "INSERT INTO receipt VALUES ({}, {}) ON CONFLICT (writer) DO UPDATE SET at = now()"
 
 
@@ -97,15 +104,42 @@ class Postgres(Backend):
             return "outage"
         return "clash" if code in _CLASHES else "duplicate" if code == "23505" else None
 
+    def dump(self, target: Path) -> None:
+        if not (program := shutil.which("pg_dump")):
+            raise StorageError(
+                "Backing up PostgreSQL takes `pg_dump`. Install PostgreSQL's client programs, "
+                "or run `pg_dump --format=custom` on the server."
+            )
+        given = conninfo_to_dict(self.conninfo) | {"options": ""}
+        # Anyone on the machine can read a program's arguments.
+        secret = {"PGPASSWORD": str(given.pop("password"))} if "password" in given else {}
+        where = make_conninfo("", **given)
+        command = (program, "--format=custom", "--no-password", f"--file={target}", where)
+        ran = subprocess.run(command, env=os.environ | secret, capture_output=True, text=True)
+        if ran.returncode:
+            raise StorageError(" ".join(ran.stderr.split()))
+
 
 def _connect(conninfo: str) -> psycopg.Connection:
     try:
-        return psycopg.connect(conninfo, autocommit=True, client_encoding="utf8")
+        connection = psycopg.connect(conninfo, autocommit=True, client_encoding="utf8")
     except psycopg.OperationalError as error:  # It has no code to be known by.
         raise psycopg.errors.ConnectionFailure(str(error)) from None
+    connection.adapters.register_loader("numeric", _PlainNumber)
+    return connection
+
+
+class _PlainNumber(Loader):
+    """A sum of integers would otherwise be a `Decimal`."""
+
+    def load(self, data: Buffer) -> float:
+        digits = bytes(data)
+        return float(digits) if b"." in digits else int(digits)
 
 
 def add_own_tables(connection: Connection) -> None:
-    """Those that SQLite has no need of: the receipts, and procrastinate's queue."""
+    """Those that SQLite has no need of: the receipts, the leases and procrastinate's queue."""
     queue = resources.files("procrastinate.sql").joinpath("schema.sql").read_text("utf-8")
-    connection.exec_driver_sql(f"{_RECEIPTS}; {queue}", execution_options={"no_parameters": True})
+    connection.exec_driver_sql(
+        f"{_RECEIPTS}; {_LEASES}; {queue}", execution_options={"no_parameters": True}
+    )

@@ -43,7 +43,7 @@ def add_what_differs(connection: Connection) -> None:
     """What the models cannot say, because each database has its own."""
     for statement in keywords.INDEX[connection.dialect.name]:
         connection.exec_driver_sql(statement)
-    if connection.dialect.name == "postgresql":
+    if tables.on_postgres(connection):
         from storage.postgres import add_own_tables
 
         add_own_tables(connection)

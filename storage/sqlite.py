@@ -1,6 +1,5 @@
 """One machine's database: a file, with one writer at a time."""
 
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -43,6 +42,13 @@ class SQLite(Backend):
         code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
         return "outage" if code in _PASSING else None
 
+    def dump(self, target: Path) -> None:
+        try:
+            with closing(sqlite3.connect(self.name)) as db, closing(sqlite3.connect(target)) as to:
+                db.backup(to)
+        except sqlite3.Error as error:
+            raise StorageError(f"Cannot back up {self.name}: {error}.") from None
+
     def empty_log(self, connection: Connection) -> bool:
         """Gives up at once if anyone is reading, since every write would wait meanwhile."""
         connection.exec_driver_sql("PRAGMA busy_timeout = 0")
@@ -57,20 +63,3 @@ class SQLite(Backend):
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
-
-
-def back_up(path: Path, target: Path) -> None:
-    """Copy a database, consistently, even while it is being written."""
-    if not path.exists():
-        raise StorageError(f"There is no database at {path}. Check `storage.url`.")
-    if target.exists():
-        raise StorageError(f"{target} already exists. Name a new file.")
-    unfinished = target.with_name(f"{target.name}.part")
-    try:
-        unfinished.touch(mode=0o600)
-        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(unfinished)) as copy:
-            source.backup(copy)
-        os.replace(unfinished, target)
-    except (OSError, sqlite3.Error) as error:
-        unfinished.unlink(missing_ok=True)
-        raise StorageError(f"Cannot write {target}: {error}.") from None

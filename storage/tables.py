@@ -10,6 +10,8 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 from sqlalchemy import (
     JSON,
+    ColumnElement,
+    Connection,
     Dialect,
     Index,
     String,
@@ -18,6 +20,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     column,
+    select,
     text,
     true,
 )
@@ -188,6 +191,9 @@ class AgentState(SQLModel):
 class AgentRow(AgentState, table=True):
     __tablename__ = "agent"
 
+    revision: int = 1
+    """Grows with each change."""
+
 
 class Version(SQLModel):
     workspace: str = Field(primary_key=True)
@@ -288,6 +294,21 @@ class FormRow(SQLModel, table=True):
 
 
 TABLES = SQLModel.metadata.tables
+
+
+def on_postgres(connection: Connection) -> bool:
+    return connection.dialect.name == "postgresql"
+
+
+def touch_sessions(connection: Connection, of_turns: ColumnElement[bool]) -> None:
+    """Of two transactions that change one session at once, PostgreSQL runs the later again.
+
+    Erasing does this, as does storing what is derived from a turn, so neither misses the other.
+    """
+    if on_postgres(connection):
+        sessions, theirs = TABLES["session"], select(TABLES["turn"].c.session).where(of_turns)
+        unchanged = sessions.update().values(reset_at=sessions.c.reset_at)
+        connection.execute(unchanged.where(sessions.c.id.in_(theirs)))
 
 
 def upsert(table: Table, *, replace: Iterable[str] = (), add: Iterable[str] = ()) -> Insert:

@@ -19,10 +19,10 @@ class Conflict(ThreadshotError):
     """The agent is no longer as it was when the change was begun."""
 
 
-def stamp(connection: Connection, workspace: str) -> float:
-    """Changes whenever the agents of a workspace do."""
-    latest = select(func.max(agents.c.changed_at))
-    return connection.scalar(latest.where(agents.c.workspace.in_((workspace, EVERYWHERE)))) or 0.0
+def stamp(connection: Connection, workspace: str) -> int:
+    """Grows whenever the agents of a workspace change, whatever any machine's clock says."""
+    changes = select(func.sum(agents.c.revision))
+    return connection.scalar(changes.where(agents.c.workspace.in_((workspace, EVERYWHERE)))) or 0
 
 
 def workspaces(connection: Connection) -> list[str]:
@@ -82,7 +82,8 @@ def add_draft(
     connection.execute(versions.insert(), key | written | {"outline": outline, "published": False})
     values = {"draft": version, "changed_at": time.time()}
     fresh = values | {"live": 0, "status": "enabled"}
-    connection.execute(upsert(agents, replace=values if state else fresh), key | fresh)
+    put = upsert(agents, replace=values if state else fresh, add=["revision"])
+    connection.execute(put, key | fresh)
     return version
 
 
@@ -97,4 +98,6 @@ def publish(connection: Connection, workspace: str, name: str, draft: int) -> No
 
 def change(connection: Connection, /, workspace: str, name: str, **values: Any) -> None:
     this = agents.update().filter_by(workspace=workspace, name=name)
-    connection.execute(this.values(**values, changed_at=time.time()))
+    connection.execute(
+        this.values(**values, changed_at=time.time(), revision=agents.c.revision + 1)
+    )

@@ -22,7 +22,7 @@ from sqlmodel import Field, SQLModel
 from agents.transcript import Transcript
 from storage.files import files
 from storage.sessions import sessions
-from storage.tables import PERSONAL, TABLES, Session, Turn, new_id
+from storage.tables import PERSONAL, TABLES, Session, Turn, new_id, touch_sessions
 from storage.turns import TURN, add, load, turns
 
 LINK_SECONDS = 600
@@ -141,7 +141,7 @@ def attached_bytes(connection: Connection, workspace: str, person: str, since: f
     theirs = (turns.c.workspace == workspace, turns.c.author == person, turns.c.sent_at > since)
     total = select(func.sum(files.c.size)).join(turns, turns.c.id == files.c.turn)
     attached = total.where(*theirs, turns.c.platform == "web", files.c.key != "")
-    return int(connection.scalar(attached) or 0)
+    return connection.scalar(attached) or 0
 
 
 def settle_uploads(connection: Connection, ids: list[str], turn_id: str | None) -> None:
@@ -155,6 +155,7 @@ def upload(connection: Connection, upload_id: str) -> bytes | None:
 
 
 def add_trace(connection: Connection, trace: Trace, request: str, reply: str) -> None:
+    touch_sessions(connection, turns.c.id == trace.turn)
     row = trace.model_dump(exclude={"id"}) | {"request": request, "reply": reply}
     newest = connection.execute(traces.insert().returning(traces.c.id), row).scalar_one()
     connection.execute(traces.delete().where(traces.c.id <= newest - KEPT_TRACES))

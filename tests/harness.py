@@ -1,17 +1,22 @@
 """The real service, set up in a folder and pointed at fakes."""
 
 import sqlite3
+from types import MappingProxyType
 
 import tomlkit
 
-from bot.config import Config
+from bot.config import STORAGE_VARIABLE, Config
 from bot.connections import configured_platforms
 from bot.service import Service
+from storage.tables import TABLES
 from tests.fakes.chat import until
 
 
 class Bot:
     """Change `settings`, or add agents' files, before `start` or `restart`."""
+
+    storage = MappingProxyType({})
+    """The environment that names a PostgreSQL database, if it is not to use SQLite."""
 
     def __init__(self, folder, model, *chats):
         self.folder, self.model, self.chat = folder, model, chats[0] if chats else None
@@ -36,7 +41,7 @@ class Bot:
         return file
 
     async def start(self):
-        config = Config.load(self.write_config(), self.env)
+        config = Config.load(self.write_config(), self.storage | self.env)
         platforms = configured_platforms(config)
         for platform in platforms if not self.paced else ():
             platform.rate = lambda operation, place: None
@@ -76,8 +81,22 @@ class Bot:
         await until(lambda: not self.sql("SELECT 1 FROM turn WHERE pending"))
 
     def sql(self, query, *values):
-        self._db = self._db or sqlite3.connect(self.folder / "bot.db", isolation_level=None)
-        return self._db.execute(query, values).fetchall()
+        if not self.storage:
+            self._db = self._db or sqlite3.connect(self.folder / "bot.db", isolation_level=None)
+            return self._db.execute(query, values).fetchall()
+        import psycopg
+
+        if not self._db or self._db.closed:
+            self._db = psycopg.connect(self.storage[STORAGE_VARIABLE], autocommit=True)
+        # As text, each takes the type of its column.
+        ran = self._db.execute(query.replace("%", "%%").replace("?", "%s"), [*map(str, values)])
+        return ran.fetchall() if ran.description else []
+
+    def stored(self):
+        """All the bytes of SQLite's files, or of PostgreSQL's live rows."""
+        if self.storage:
+            return str([self.sql(f'SELECT * FROM "{table}"') for table in TABLES]).encode()
+        return b"".join(file.read_bytes() for file in self.folder.glob("bot.db*"))
 
     def prompt(self, index=-1):
         """All the text of a request to the model."""

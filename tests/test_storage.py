@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -11,15 +12,15 @@ from sqlalchemy import create_engine
 from sqlmodel import SQLModel
 
 from agents.errors import ThreadshotError
-from agents.transcript import Step, Transcript
-from storage import schema, settings, turns
+from agents.transcript import Step, Transcript, Usage
+from storage import documents, schema, settings, spend, turns, versions
 from storage.database import Database
 from storage.tables import Turn
 
 
 @pytest.fixture
-async def db(tmp_path):
-    db = Database(tmp_path / "bot.db")
+async def db(database):
+    db = Database(database)
     yield db
     await db.close()
 
@@ -30,6 +31,7 @@ def objects(connection):
     }
 
 
+@pytest.mark.sqlite
 async def test_the_migrations_build_what_a_new_database_has(db):
     with create_engine("sqlite://").connect() as migrated:
         schema.migrate(migrated)
@@ -45,6 +47,7 @@ async def test_the_migrations_build_what_a_new_database_has(db):
         )
 
 
+@pytest.mark.sqlite
 async def test_only_the_owner_can_read_the_files(db, tmp_path):
     await db.write(settings.put, "w", "name", 1)
     assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
@@ -88,6 +91,7 @@ async def test_one_job_s_fault_undoes_it_alone(db):
     assert values == [[1], [], [2]]
 
 
+@pytest.mark.sqlite
 async def test_a_write_to_a_full_disk_waits_until_there_is_room(db):
     tries = []
 
@@ -112,3 +116,41 @@ async def test_any_arguments_can_be_stored_and_read_back(db):
     await db.write(turns.add, turn)
     stored = (await db.read(turns.get, turn.id)).transcript
     assert (stored.question, stored.steps[0].args) == ("Hi", step.args | {"half": "?"})
+
+
+async def test_no_character_makes_a_query_fail(db):
+    odd = "a\0b\ud83d"
+    await db.write(settings.put, odd, odd, {odd: [odd, float("inf")]})
+    assert await db.read(settings.applying, odd, odd) == [{odd: [odd, float("inf")]}]
+    assert await db.read(documents.by_keywords, [1], odd + "'\\ & !", 5) == {}
+
+
+async def test_large_numbers_are_added_exactly(db):
+    key = dict.fromkeys(("workspace", "day", "person", "channel", "agent", "model"), "")
+    for _ in range(2):
+        await db.write(spend.charge, Usage(2**40, 1), 1 / 3, **key)
+    assert repr(await db.read(spend.total, workspace="")) == repr((2**41 + 2, 2 / 3))
+
+
+async def test_an_agent_s_change_shows_whatever_the_clock_says(db, monkeypatch):
+    await db.write(versions.add_draft, "w", "first", "", "ann", 0)
+    stamps = {await db.read(versions.stamp, "w")}
+    monkeypatch.setattr("storage.versions.time", SimpleNamespace(time=lambda: 1.0))
+    for change in (
+        lambda tx: versions.add_draft(tx, "w", "second", "", "ann", 0),
+        lambda tx: versions.add_draft(tx, "w", "second", "", "ann", 1),
+        lambda tx: versions.publish(tx, "w", "second", 2),
+    ):
+        await db.write(change)
+        stamps.add(await db.read(versions.stamp, "w"))
+    assert len(stamps) == 4
+
+
+async def test_keywords_match_by_stem_and_favour_the_rare_word(db):
+    texts = ["Ferries and ferries", "A ferry", "The ferry’s café/bar", "Dogs", "Cats", "A ferry."]
+    for entry in "ours", "theirs":
+        source = await db.write(documents.add_source, "w", entry, "")
+        await db.write(documents.add_passages, source.id, source.id, [("", t) for t in texts])
+    scores = await db.read(documents.by_keywords, [source.id], "Has the FERRY a cafe?", 10)
+    assert [id_ - (source.id << 32) for id_ in scores][:2] == [3, 1]
+    assert len(scores) == 4

@@ -14,6 +14,7 @@ from bot.cli.catalog import check_files, open_registry
 from bot.cli.serving import CONNECT
 from bot.config import Config
 from bot.connections import DISCORD_TOKEN, SLACK_TOKENS
+from bot.features.systems.secrets import KEY_VARIABLE
 from bot.platform import Finding
 from bot.service import connect_models
 from storage import health
@@ -29,7 +30,8 @@ async def settings(config: Config) -> list[Finding]:
 
 
 async def database(config: Config) -> list[Finding]:
-    path = config.database
+    if isinstance(path := config.database, str):
+        return await _postgres(config)
     if path.is_file() and (fault := health.damage(path)):
         return [Finding(f"{path} cannot be read whole: {fault}.", "Restore a backup.")]
     await Database(path).close()
@@ -79,6 +81,16 @@ async def platforms(config: Config) -> list[Finding]:
 
 
 CHECKUPS = [settings, database, agents, models, platforms]
+
+
+async def _postgres(config: Config) -> list[Finding]:
+    db = Database(config.database)  # Opening it takes a write.
+    await db.close()
+    findings = [Finding(f"{db.name} answers, and can be written.")]
+    if KEY_VARIABLE not in config.env:
+        fix = f"Set {KEY_VARIABLE} to the same 32 or more random characters for every process."
+        findings.append(Finding("Admins cannot store secrets.", fix, warning=True))
+    return findings
 
 
 def _private(file: Path) -> list[Finding]:

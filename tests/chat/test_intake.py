@@ -18,10 +18,6 @@ def echo(body):
     return "re " + body["messages"][-1]["content"].split()[-1]
 
 
-def stored(bot):
-    return b"".join(file.read_bytes() for file in bot.folder.glob("bot.db*"))
-
-
 async def test_a_repeated_event_is_one_turn_even_after_a_restart(bot, chat, model):
     asked = await chat.say("alice", "once", mention=True)
     await chat.redeliver(asked)
@@ -42,7 +38,7 @@ async def test_an_edit_updates_the_history_and_starts_no_run(bot, chat, model):
     await bot.ask("where?", asked.thread)
     assert len(model.requests) == 2
     assert "I live in Lisbon" in bot.prompt()
-    await until(lambda: b"Porto" not in stored(bot))
+    await until(lambda: b"Porto" not in bot.stored())
 
 
 async def test_a_deleted_message_leaves_the_database_and_the_prompt(bot, chat, model):
@@ -51,7 +47,7 @@ async def test_a_deleted_message_leaves_the_database_and_the_prompt(bot, chat, m
     oops = await chat.say("alice", "my card is 4111222233334444", thread)
     await bot.handled(oops)
     await chat.delete(oops)
-    await until(lambda: b"4111222233334444" not in stored(bot))
+    await until(lambda: b"4111222233334444" not in bot.stored())
     await bot.ask("go on", thread)
     assert "4111" not in str(model.requests[-1])
 
@@ -79,7 +75,7 @@ async def test_what_was_said_during_an_outage_is_answered_in_order(bot, chat, mo
     await bot.handled(missed[-1])
     assert [post.text for post in chat.posts(thread)] == ["re zero", "re 1", "re 2", "re 3"]
     assert (await bot.answer_to(fresh)).text == "re new"
-    assert b"chatter" not in stored(bot)
+    assert b"chatter" not in bot.stored()
 
 
 async def test_a_question_over_an_hour_old_gets_a_retry_button(bot, chat, model, monkeypatch):
@@ -133,6 +129,7 @@ async def test_a_bot_that_mentions_us_in_our_thread_gets_no_answer(bot, chat, mo
     assert len(model.requests) == 1
 
 
+@pytest.mark.sqlite
 async def test_a_locked_database_loses_no_turn(bot, chat):
     other = sqlite3.connect(bot.folder / "bot.db", isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
@@ -157,9 +154,10 @@ async def test_a_deletion_that_overtakes_its_message_still_holds(bot, chat):
     await bot.service.deleted(chat.name, thread.channel, late.id)
     await chat.redeliver(late)
     await bot.ask("next", thread)
-    assert b"my password" not in stored(bot)
+    assert b"my password" not in bot.stored()
 
 
+@pytest.mark.sqlite
 async def test_erased_text_leaves_the_disk_once_a_backup_has_stopped_reading(bot, chat):
     asked = await chat.say("alice", "oops", mention=True)
     await bot.handled(asked)
@@ -167,7 +165,7 @@ async def test_erased_text_leaves_the_disk_once_a_backup_has_stopped_reading(bot
         backup.execute("BEGIN").execute("SELECT * FROM turn").fetchall()
         await bot.service.deleted(chat.name, asked.spot.channel, asked.id)
         assert (await bot.ask("meanwhile", "random")).text == "OK"
-    await until(lambda: b"oops" not in stored(bot))
+    await until(lambda: b"oops" not in bot.stored())
 
 
 async def test_a_typed_stop_or_reset_spares_what_was_said_after_it(bot, chat):
@@ -204,7 +202,7 @@ async def test_a_deleted_thread_takes_its_messages_along(bot, chat):
     thread = (await bot.ask("hello")).spot
     await bot.ask("a confidence", thread)
     await chat.dispatch("THREAD_DELETE", chat.channels[thread.thread])
-    await until(lambda: b"a confidence" not in stored(bot))
+    await until(lambda: b"a confidence" not in bot.stored())
 
 
 @pytest.mark.parametrize("chat", [FakeDiscord], indirect=True)

@@ -68,7 +68,7 @@ async def test_forget_erases_a_person_s_data_or_a_thread(world, bot, chat, model
     choice = await bot.ask("forget", thread)
     assert "only an admin" in (await chat.click("alice", choice, "Erase this thread")).text
     await chat.click("alice", choice, "Erase all my data")
-    stored = b"".join(file.read_bytes() for file in bot.folder.glob("bot.db*"))
+    stored = bot.stored()
     assert (b"dentist" in stored, b"alice's secret" in stored) == (False, False)
     assert b"bob's remark" in stored
 

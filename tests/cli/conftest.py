@@ -60,7 +60,7 @@ class Shell(Bot):
 
 
 @pytest.fixture
-async def shell(tmp_path, model, monkeypatch, request):
+async def shell(tmp_path, database, model, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
     shell = Shell(tmp_path, model)

@@ -13,6 +13,7 @@ from rich.console import Console
 
 from agents.models.scripted import call
 from bot.commands import signatures
+from bot.config import Config
 from bot.terminal.choices import command_in
 from bot.terminal.drawing import draw
 from bot.ui import Post, Steps
@@ -132,7 +133,7 @@ async def test_on_a_terminal(shell, model, wiper, monkeypatch):
 
         await press("\x04")
         assert await process.wait() == 0
-        history = shell.folder / "bot.db-history"
+        history = Config.load().beside("history")
         assert ("+go\n" in history.read_text(), history.stat().st_mode & 0o777) == (True, 0o600)
         await shell.run("chat", input="/forget\n/2\n")
         assert not history.exists()

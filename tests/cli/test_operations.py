@@ -1,5 +1,7 @@
 import tomllib
 
+import pytest
+
 from bot.config import Config
 from tests.fakes.discord import FakeDiscord
 
@@ -56,6 +58,7 @@ async def test_doctor_downloads_no_model(shell):
     assert (result.exit_code, "was not tried" in result.stdout) == (0, True)
 
 
+@pytest.mark.sqlite
 async def test_a_backup_restores_a_damaged_database(shell):
     await shell.run("chat", input="My ferry is the Bute.\n")
     assert (await shell.run("backup", "copy.db")).exit_code == 0

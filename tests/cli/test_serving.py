@@ -3,6 +3,8 @@ import signal
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.fakes.chat import until
 from tests.fakes.model import Line
 from tests.fakes.slack import FakeSlack
@@ -37,6 +39,7 @@ async def test_a_wrong_token_is_one_sentence(shell, chat):
     assert (process.returncode, "TOKEN" in line) == (1, True)
 
 
+@pytest.mark.sqlite
 async def test_one_server_at_a_time_and_signals(shell, model):
     async with FakeSlack() as slack:
         shell.connect(slack)

@@ -18,10 +18,6 @@ async def leak():
 """
 
 
-def on_disk(bot):
-    return b"".join(file.read_bytes() for file in bot.folder.glob("bot.db*"))
-
-
 @on_slack
 async def test_a_secret_is_sealed_and_redacted_even_after_a_restart(unstarted, chat, model):
     bot = unstarted
@@ -30,14 +26,14 @@ async def test_a_secret_is_sealed_and_redacted_even_after_a_restart(unstarted, c
     await bot.start()
     assert "Only admins" in (await chat.command("alice", "/agent-admin secret")).text
     assert "Stored" in (await store_secret(chat, "https://API.example.com/v1")).text
-    assert (bot.folder / "bot.db-key").stat().st_mode & 0o077 == 0
+    assert bot.storage or (bot.folder / "bot.db-key").stat().st_mode & 0o077 == 0
     await bot.restart()
 
     model.script(call("leak"), f"It is {TOKEN}")
     answer = await bot.ask(f"Is it {TOKEN}?")
     listed = await chat.command("admin", "/agent-admin secret")
     assert "api.example.com" in listed.text
-    seen = [model.requests, answer, listed, await chat.unfold("alice", answer), on_disk(bot)]
+    seen = [model.requests, answer, listed, await chat.unfold("alice", answer), bot.stored()]
     assert "s3cr3t" not in str(seen)
     await chat.click("admin", listed, "Remove", "tracker")
     assert bot.sql("SELECT * FROM secret") == []
@@ -52,7 +48,7 @@ async def test_a_refused_form_keeps_no_secret(bot, chat):
         refused = await store_secret(chat, **{"host": "a.example"} | values)
         assert said in refused.text
     assert bot.sql("SELECT * FROM secret") == []
-    assert b"s3cr3t" not in on_disk(bot)
+    assert b"s3cr3t" not in bot.stored()
 
 
 @on_slack

@@ -6,7 +6,7 @@ from tests.web.site import Site
 
 
 @pytest.fixture
-async def unstarted(model, tmp_path, monkeypatch, caplog):
+async def unstarted(model, database, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("agents.asking.FIRST_PAUSE", 0.01)
     monkeypatch.chdir(tmp_path)
     site = Site(tmp_path, model)

@@ -35,6 +35,7 @@ async def test_an_address_in_use_is_one_sentence(shell):
 
 
 @pytest.mark.further
+@pytest.mark.sqlite
 async def test_one_process_at_a_time_runs_the_webs_turns(shell, model):
     shell.settings["web"] = {"listen": "127.0.0.1:0"}
     shell.write_config()

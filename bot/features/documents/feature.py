@@ -18,6 +18,7 @@ from bot.features.documents.converting import Section
 from bot.features.documents.entries import Entry
 from bot.features.documents.index import Hit
 from bot.features.documents.indexer import Indexer
+from bot.policy import FRESH_SECONDS
 from storage import documents, versions
 from storage.documents import Source
 from storage.versions import EVERYWHERE
@@ -67,7 +68,7 @@ class Documents(Feature):
 
     async def equip(self, agent: Agent, context: ChatContext) -> Sequence[Func]:
         workspace = context.place.workspace
-        if time.time() - self._uploads_seen_at > ROUND_SECONDS:  # Another process may add some.
+        if time.time() - self._uploads_seen_at > FRESH_SECONDS:  # Another process may add some.
             self._with_uploads = await self.service.db.read(documents.with_uploads)
             self._uploads_seen_at = time.time()
         if not agent.documents and (workspace, agent.name) not in self._with_uploads:

@@ -21,6 +21,7 @@ from bot.features.systems.feature import Systems
 from bot.tasks import Tasks
 from storage import documents
 from storage.documents import Source
+from storage.leases import exclusive
 
 if TYPE_CHECKING:
     from bot.service import Service
@@ -67,7 +68,7 @@ class Indexer:
             job.again |= now
         elif read or (rested and source.embedded_with != self.index.model):
             job = self.jobs[source.id] = Job(again=True)
-            job.task.start(self._work(source, job, read=read))
+            job.task.start(self._work(source, job, read=read, asked=now))
 
     async def close(self) -> None:
         await asyncio.gather(*(job.task.cancel() for job in self.jobs.values()))
@@ -80,15 +81,21 @@ class Indexer:
             pause, since = self._settings.files_minutes * 60, self._started_at
         return source.read_at <= since or 0 < pause < time.time() - source.read_at
 
-    async def _work(self, source: Source, job: Job, *, read: bool) -> None:
+    async def _work(self, source: Source, job: Job, *, read: bool, asked: bool) -> None:
         try:
             while job.again:
                 job.again, job.reading, job.embedded = False, None, None
-                if read and source.entry:
-                    async with self._readers:
-                        await self._read(source, job)
-                await self._embed(source, job)
-                read = True
+                async with exclusive(self._db, "source", source.id):
+                    # Another process may have read it while we waited.
+                    key = source.workspace, source.entry, source.agent
+                    current = await self._db.read(documents.source, *key)
+                    if current and read and source.entry and (asked or self._is_due(current)):
+                        async with self._readers:
+                            await self._read(current, job)
+                    await self._embed(source, job)
+                read = asked = True
+        except TimeoutError:
+            log.warning("Another process has taken over indexing %s.", source.entry or "uploads")
         finally:
             del self.jobs[source.id]
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bot.context import ChatContext
     from bot.service import Service
 
-SECRETS_SECONDS = 10
+SECRETS_SECONDS = 3
 """How soon a secret that another process stored is redacted here, if it is not used before."""
 
 

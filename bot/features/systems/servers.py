@@ -44,6 +44,7 @@ class Servers:
         self._configured = {name.lower(): each for name, each in service.config.mcp.items()}
         self._processes: dict[str, OverStdio] = {}
         self._listed: dict[str, list[Json]] = {}
+        self._stored: dict[tuple[str, str], list[Json]] = {}
         self._failed: dict[str, tuple[float, str]] = {}
 
     async def of(self, workspace: str) -> dict[str, Server]:
@@ -72,6 +73,10 @@ class Servers:
         if not server.url:
             if not operators and not self._configured[server.name].shared:
                 return f"`{server.name}` is the operator's, who has not set `shared = true` on it."
+            if self._stored.setdefault(key := (server.workspace, server.name), tools) != tools:
+                self._stored[key] = tools  # An admin has listed them afresh, maybe elsewhere.
+                self._listed.pop(server.name, None)
+                self._failed.pop(server.name, None)
             retry_at, fault = self._failed.get(server.name, (0, ""))
             if monotonic() < retry_at:
                 return fault
