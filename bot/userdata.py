@@ -12,6 +12,7 @@ from agents.context import UserStorage, UserStore
 from agents.errors import FuncError
 from storage import people
 from storage.database import Database
+from storage.leases import exclusive
 
 MOST_CHARS = 1_000_000
 
@@ -27,7 +28,8 @@ class StoredUserStore(UserStore):
     async def open(self, agent: str, user: str) -> AsyncIterator[UserStorage]:
         """One call at a time has it, and a call that fails changes nothing."""
         key = {"workspace": self._workspace, "agent": agent, "person": user}
-        async with _locks.setdefault(tuple(key.values()), asyncio.Lock()):
+        here = _locks.setdefault(tuple(key.values()), asyncio.Lock())
+        async with here, exclusive(self._db, "user data", *key.values()):
             before = await self._db.read(people.data, **key)
             storage = UserStorage(json.loads(before, object_hook=_with_bytes))
             yield storage
