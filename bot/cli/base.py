@@ -75,6 +75,7 @@ def _status_of(work: Work, config_file: Path | None, arguments: dict[str, Any]) 
 
 
 def _in_a_loop(work: Coroutine[Any, Any, int | None]) -> int | None:
+    sys.setswitchinterval(0.001)  # After each system call, the loop waits this long for the GIL.
     try:
         from uvloop import run
     except ImportError:
