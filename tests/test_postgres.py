@@ -84,7 +84,7 @@ async def test_writers_that_race_lose_nothing_keep_their_order_and_log_nothing(d
     counted = await asyncio.gather(*(db.write(count) for _ in range(50) for db in dbs))
     assert sorted(counted) == [*range(1, 151)]
     assert counted[::3] == sorted(counted[::3])
-    drafts = [db.write(versions.add_draft, "w", "a", "", "ann", None) for db in dbs * 10]
+    drafts = [db.write(versions.add_draft, "w", "a", "", "", "ann", None) for db in dbs * 10]
     assert sorted(await asyncio.gather(*drafts)) == [*range(1, 31)]
     assert caplog.messages == []
 

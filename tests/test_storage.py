@@ -133,12 +133,12 @@ async def test_large_numbers_are_added_exactly(db):
 
 
 async def test_an_agent_s_change_shows_whatever_the_clock_says(db, monkeypatch):
-    await db.write(versions.add_draft, "w", "first", "", "ann", 0)
+    await db.write(versions.add_draft, "w", "first", "", "", "ann", 0)
     stamps = {await db.read(versions.stamp, "w")}
     monkeypatch.setattr("storage.versions.time", SimpleNamespace(time=lambda: 1.0))
     for change in (
-        lambda tx: versions.add_draft(tx, "w", "second", "", "ann", 0),
-        lambda tx: versions.add_draft(tx, "w", "second", "", "ann", 1),
+        lambda tx: versions.add_draft(tx, "w", "second", "", "", "ann", 0),
+        lambda tx: versions.add_draft(tx, "w", "second", "", "", "ann", 1),
         lambda tx: versions.publish(tx, "w", "second", 2),
     ):
         await db.write(change)
