@@ -61,7 +61,7 @@ async def takeover():
                 await until(lambda: answers(chat.posts(asked.thread), number))  # noqa: B023
                 await asyncio.gather(*(worker.stop() for worker in cluster.workers))
             rows.append(
-                f"| Takeover from a {how} worker | {median(times):.1f} s, at most {max(times):.1f} |"
+                f"| Takeover, worker {how} | {median(times):.1f} s, at most {max(times):.1f} |"
             )
     return rows
 

@@ -14,7 +14,9 @@ from filelock import FileLock, Timeout
 from agents.errors import ThreadshotError
 from agents.models.embedded import EmbeddedModel
 from agents.models.remote import RemoteModel
+from bot.cli.base import shown
 from bot.features.monitoring.feature import Monitoring
+from bot.logs import log_to_stderr
 from bot.service import Service
 from bot.web.settings import WEB
 
@@ -61,6 +63,9 @@ def _locked(database: Path | str, suffix: str, if_taken: str) -> Iterator[None]:
 
 
 async def serve_until_stopped(service: Service, started: Started | None = None) -> None:
+    # The service also knows the secrets that admins have stored.
+    as_json = service.config.monitoring.logs == "json"
+    log_to_stderr(lambda text: shown(service.redact(text)), serving=True, as_json=as_json)
     serving = asyncio.create_task(_serve(service, started))
 
     def stop(number: int, _: object) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.base import importing, main, shown, with_config
+from bot.cli.base import importing, main, with_config
 
 if TYPE_CHECKING:
     from bot.config import Config
@@ -26,7 +26,6 @@ async def run_service(config: Config) -> None:
     with importing():
         from bot.config import ConfigError
         from bot.connections import configured_platforms
-        from bot.logs import log_to_stderr
 
         if not (platforms := configured_platforms(config)):
             raise ConfigError(
@@ -36,7 +35,6 @@ async def run_service(config: Config) -> None:
         from bot.cli.daemon import serve_until_stopped, sole_host, sole_server
         from bot.service import Service
 
-    log_to_stderr(shown, serving=True, as_json=config.monitoring.logs == "json")
     hosting = sole_host(config.database) if config.web.listen else nullcontext()
     with sole_server(config.database), hosting:
         await serve_until_stopped(Service(config, platforms, concurrency=0))
@@ -63,12 +61,10 @@ async def worker(config: Config, concurrency: int | None) -> None:
         from bot.cli.daemon import serve_until_stopped
         from bot.connections import configured_platforms
         from bot.dispatcher import CONCURRENCY
-        from bot.logs import log_to_stderr
         from bot.service import Service
 
         if not (platforms := configured_platforms(config)):
             raise ConfigError("A worker needs the same tokens and config as `threadshot serve`.")
 
-    log_to_stderr(shown, serving=True, as_json=config.monitoring.logs == "json")
     service = Service(config, platforms, receives=False, concurrency=concurrency or CONCURRENCY)
     await serve_until_stopped(service)

@@ -65,6 +65,7 @@ class Forwarder(Dispatcher):
         missed = 0
         while True:
             await asyncio.sleep(jobs.LEASE_SECONDS)
-            missed = 0 if await self.workers() else missed + 1
-            if missed % 60 == 2:
-                log.warning("No worker is running, so questions wait. Start `threadshot worker`.")
+            with suppress(jobs.ConnectorException):
+                missed = 0 if await self._queue.live_workers() else missed + 1
+                if missed % 60 == 2:
+                    log.warning("Questions wait, as no worker is running. Run `threadshot worker`.")
