@@ -6,7 +6,7 @@ import asyncio
 import json
 import re
 from abc import abstractmethod
-from collections.abc import AsyncIterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -39,6 +39,15 @@ REASONING_TOKENS = 4096
 """Added to a caller's cap, which is meant for the reply but counts the reasoning too."""
 WORD = re.compile(r"[A-Za-z]+|[0-9]+|[^\x00-\x7f]{1,6}")
 SMALLEST_OLLAMA_CONTEXT = 2048
+
+
+async def _in_turns(events: AsyncIterable[Any]) -> AsyncIterator[Any]:
+    """Events that have already arrived are read without waiting, so a burst would hold the loop."""
+    count = 0
+    async for event in events:
+        yield event
+        if (count := count + 1) % 200 == 0:
+            await asyncio.sleep(0)
 
 
 class RemoteModel(Model):
@@ -103,7 +112,7 @@ class RemoteModel(Model):
         text = ReplyText(on_text, request.stop, hold=self._holds > 0 and not request.grammar)
         with self._explained(bool(request.tools)):
             async with await self._post(client, request) as events:
-                completion = await self.read(events, text)
+                completion = await self.read(_in_turns(events), text)
         if completion is None:
             raise ModelUnavailable("The model's reply broke off. Try again.", "No finish reason.")
         completion.text = text.finish(completion.truncated)
