@@ -148,6 +148,8 @@ class Crawl:
         # Links with a query sort, page and edit without end, and some do things.
         if self._entry.leaves_out(url) or ("?" in url and "?" not in self._start):
             return False
+        if len(url) > 2_000:  # PostgreSQL cannot index a much longer name.
+            return False
         media_type, packed = mimetypes.guess_type(url)
         return not packed and not re.match("image|video|audio|font|.*/zip", media_type or "")
 
