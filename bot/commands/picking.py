@@ -104,7 +104,7 @@ async def ask(call: Call, name: str, text: str) -> Reply:
 @command("agent", "show", "Read an agent's file", AGENT)
 async def show(call: Call, name: str) -> Reply:
     agent = await call.service.registry.whole(await call.agent(name))
-    source = call.service.redact(agent.source or to_markdown(agent))
+    source = call.service.redact(agent.source or await asyncio.to_thread(to_markdown, agent))
     return shown_or_attached(source, f"{agent.name}.md", "markdown")
 
 

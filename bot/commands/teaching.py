@@ -1,5 +1,6 @@
 """Making an agent better from the thread where it went wrong."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
@@ -107,7 +108,7 @@ async def learn(call: Call, turn: str) -> Reply:
         if agent.name not in await call.service.registry.states(call.place.workspace):
             where = f"**{escape(agent.name)}** is the operator's. Ask them to add this to its file"
             return Reply(f"{where}, under {section}:\n{fence(stanza)}")
-        source = add_example(agent.source, stanza, section)
+        source = await asyncio.to_thread(add_example, agent.source, stanza, section)
         draft = await call.save_draft(source, after=agent.version, name=agent.name)
     except (AgentError, Conflict, Refusal) as error:
         faults = (

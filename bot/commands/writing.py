@@ -1,5 +1,6 @@
 """Writing an agent in chat: by form, by file, or from a sentence."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
@@ -69,7 +70,7 @@ async def edit(call: Call, name: str, mode: str = "publish") -> Reply:
     if call.request.files:
         return await save(call, mode, state.name, str(state.head))
     source = await call.source(state.name, state.head)
-    form = _form(call, split_source(source), mode, state)
+    form = _form(call, await asyncio.to_thread(split_source, source), mode, state)
     if all(size(field.value) <= call.platform.field_chars for field in form.fields):
         return await call.offer(form, f"Edit **{escape(state.name)}**.")
     too_long = f"**{escape(state.name)}** has outgrown the form. Edit this file, then upload it."
@@ -100,10 +101,12 @@ async def save(call: Call, mode: str, name: str = "", base: str = "0") -> Reply:
         }
         if not typed:
             raise Refusal("No file was chosen, so nothing changed.")
-        before = split_source(await call.source(name, editing.head)) if editing else Parts()
+        source = await call.source(name, editing.head) if editing else ""
+        before = await asyncio.to_thread(split_source, source) if editing else Parts()
         parts = replace(before, **(typed | ({"name": editing.name} if editing else {})))
         try:
-            draft = await call.save_draft(join_source(parts), after=number(base), name=name)
+            source = await asyncio.to_thread(join_source, parts)
+            draft = await call.save_draft(source, after=number(base), name=name)
         except (AgentError, Conflict) as error:
             form = _form(call, parts, mode, editing)
             if isinstance(error, AgentError):  # They have not yet been told of any newer version.
@@ -155,7 +158,7 @@ async def _form_again(call: Call, form: Form, parts: Parts, error: AgentError | 
         advice = "" if "name" in kinds else " Save again to replace their version with yours."
         errors[form.fields[0].name] = [f"{error}{advice}"]
     for problem in error.problems if isinstance(error, AgentError) else ():
-        name, line = locate(parts, problem.line)
+        name, line = await asyncio.to_thread(locate, parts, problem.line)
         where = f"line {line}: " if problem.line and kinds.get(name) != "line" else ""
         if name not in kinds:  # A part that only the file shows.
             name, where = "instructions", f"in its {name}, {where}"

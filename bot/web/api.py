@@ -135,7 +135,8 @@ async def send_a_message(
     if not body.text.strip() and not body.files:
         raise HTTPException(422, "The message is empty. Give it `text` or `files`.")
     agent = await visit.agent_name(body.agent)
-    turn = await visit.say(session, body.text, agent, idempotency_key, body.files)
+    files = await shapes.received(body.files)
+    turn = await visit.say(session, body.text, agent, idempotency_key, files)
     return await _followed(visit, request, turn)
 
 
@@ -177,7 +178,7 @@ async def run_a_command(visit: Visitor, request: Request, name: str, body: Comma
     """Any line that works in chat. As there, a refusal is a reply too."""
     await visit.session(name)
     line = body.line.strip().removeprefix("/") or "agent help"
-    replies = visit.replies(name, line, body.values, body.files)
+    replies = visit.replies(name, line, body.values, await shapes.received(body.files))
     return await each_or_last(request, (shapes.Reply.of(reply) async for reply in replies))
 
 

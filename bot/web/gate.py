@@ -1,5 +1,6 @@
 """What every request must get past before its body is parsed: Host, Origin, a token and size."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -99,15 +100,17 @@ def _bounded(receive: Receive) -> Receive:
         chunks.append(message.get("body", b""))
         if not message.get("more_body"):
             body, chunks[:] = b"".join(chunks), []
-            if _values(body.decode(json.detect_encoding(body), "replace")) > MOST_VALUES:
+            # A value takes a byte at least, so a short body needs no counting.
+            if len(body) > MOST_VALUES and await asyncio.to_thread(_values, body) > MOST_VALUES:
                 raise HTTPException(413, f"That JSON holds over {MOST_VALUES:,} values. Send less.")
         return message
 
     return checked
 
 
-def _values(text: str) -> int:
+def _values(body: bytes) -> int:
     """About how many a JSON text holds, going by the punctuation outside its strings."""
+    text = body.decode(json.detect_encoding(body), "replace")
     unescaped = text.replace("\\\\", "").replace('\\"', "")
     outside = "".join(unescaped.split('"', 4 * MOST_VALUES)[::2])
     return sum(map(outside.count, ",[{"))

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
-from typing import Annotated, Any, Literal
+import asyncio
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
+from fastapi import HTTPException
 from markdown_it import MarkdownIt
-from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from agents.text import storable
 from agents.transcript import Outcome, Status, Transcript, Usage
@@ -15,6 +18,7 @@ from bot import ui
 Text = Annotated[str, AfterValidator(storable)]
 Name = Annotated[str, Field(max_length=100, pattern=r"^[\w.-]*$")]
 
+_PIECE = 2**20
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
 
 
@@ -35,8 +39,28 @@ class Given(BaseModel):
 
 class Upload(Given):
     name: Text = Field(min_length=1, max_length=255)
-    content: Base64Bytes
+    content: str = Field(description="Base64")
     media_type: Text = Field("", max_length=100)
+
+    def decoded(self) -> Received:
+        """For a thread. It goes piece by piece, since decoding holds the GIL."""
+        text = self.content.replace("\n", "").replace("\r", "")
+        pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+        try:
+            content = b"".join(b64decode(piece, validate=True) for piece in pieces)
+        except ValueError:
+            raise HTTPException(422, f"The `content` of {self.name} is not Base64.") from None
+        return Received(self.name, content, self.media_type)
+
+
+class Received(NamedTuple):
+    name: str
+    content: bytes
+    media_type: str
+
+
+async def received(uploads: Sequence[Upload]) -> list[Received]:
+    return [await asyncio.to_thread(each.decoded) for each in uploads]
 
 
 Uploads = Annotated[tuple[Upload, ...], Field(max_length=10)]

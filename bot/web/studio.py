@@ -74,7 +74,7 @@ async def read_an_agent(visit: Admin, name: str) -> Source:
         source = await service.db.read(versions.source, visit.token.workspace, name, head)
     else:
         agent = await service.registry.whole((await visit.agents())[name])
-        source = service.redact(agent.source or to_markdown(agent))
+        source = service.redact(agent.source or await asyncio.to_thread(to_markdown, agent))
     return Source(**dict(entry), source=source or "")
 
 

@@ -92,14 +92,14 @@ class Visit:
         text: str,
         agent: str,
         key: str,
-        uploads: Sequence[shapes.Upload] = (),
+        uploads: Sequence[shapes.Received] = (),
         earlier: Sequence[Transcript] = (),
     ) -> Turn:
         """Send a message, with `earlier` as its history. A key that this session has seen gives
         that message's turn, which is tried again if it was refused or failed."""
         service, place, key = self.service, self.place(session.thread), key or new_id()
         slot = f"{_digest(repr((session.id, key)))}/"
-        sent = [(each.name, _digest(each.content)) for each in uploads]
+        sent = [(each.name, await asyncio.to_thread(_digest, each.content)) for each in uploads]
         message_id = slot + _digest(repr((key, text, agent, sent, earlier)))
         async with self.platform.sending.setdefault(slot, asyncio.Lock()):
             known = await service.db.read(web.turn_under, place.channel, slot)
@@ -132,7 +132,7 @@ class Visit:
         session: str,
         line: str,
         values: Mapping[str, str] | None = None,
-        uploads: Sequence[shapes.Upload] = (),
+        uploads: Sequence[shapes.Received] = (),
     ) -> AsyncIterator[ui.Reply]:
         """Run a command, to its end even if the caller hangs up. `values` are a form's."""
         replies: asyncio.Queue[ui.Reply | None] = asyncio.Queue()
@@ -185,7 +185,7 @@ class Visit:
             limit = f"You can attach {DAY_BYTES / 1e6:g} MB in 24 hours."
             raise HTTPException(429, f"{limit} Erase a session, or try again later.")
 
-    async def _store(self, uploads: Sequence[shapes.Upload]) -> tuple[Attachment, ...]:
+    async def _store(self, uploads: Sequence[shapes.Received]) -> tuple[Attachment, ...]:
         ids = [await self.service.db.write(web.add_upload, each.content) for each in uploads]
         return tuple(
             Attachment(each.name, len(each.content), upload_id, each.media_type)

@@ -75,6 +75,11 @@ async def test_chosen_examples_come_after_a_stable_prefix():
     assert one.messages[1] != other.messages[1]
 
 
+async def test_no_tagger_is_trained_for_a_model_that_takes_no_grammar(monkeypatch):
+    monkeypatch.delattr("agents.habits.Tagger")
+    assert (await ferry().ask("boats to Mull", ScriptedModel("Yes."))).answer == "Yes."
+
+
 async def test_values_that_no_example_holds_are_found():
     agent = ferry()
     habit = (await habits_of(agent))["sailings"]

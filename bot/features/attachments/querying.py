@@ -2,6 +2,7 @@
 
 import ast
 import json
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
@@ -20,12 +21,13 @@ from storage.files import StoredFile
 
 SHOWN_ROWS = 10
 SHOWN_NOTES = 12
+PART_CELLS = 10_000
 
 # On one line, so that the code's own lines are all off by just one.
 # Rows that are built inside share their keys, and so fit the sandbox's memory.
 _PRELUDE = (
-    "rows = [dict(zip(_names, row)) for row in zip(*_columns)]; _printed = []; "
-    "print = lambda *a, **k: _printed.append(' '.join(map(str, a)))\n"
+    "rows = [dict(zip(_names, row)) for part in _parts for row in _json.loads(part)]; "
+    "_printed = []; print = lambda *a, **k: _printed.append(' '.join(map(str, a)))\n"
 )
 
 
@@ -51,7 +53,9 @@ expression. Without code: its columns and totals."""
     if len(table.notes) > SHOWN_NOTES:
         remarks.append(f"And {plural(len(table.notes) - SHOWN_NOTES, 'further note')}.")
     try:
-        result = await _run(code, table) if code.strip() else describe(table)
+        result = (
+            await _run(code, table) if code.strip() else await in_thread(lambda: describe(table))
+        )
     except SandboxError as error:
         line = f" (line {error.line - 1})" if error.line > 1 else ""
         raise FuncError("\n".join([error.reason + line, _columns(table), *remarks])) from None
@@ -87,9 +91,17 @@ async def _run(code: str, table: Table) -> str:
             code, value = (code.encode()[:at] + b"_ = " + code.encode()[at:]).decode(), "_"
         case [ast.Assign(targets=[ast.Name(name)])]:
             value = name
-    given = {"_names": [*table.columns], "_columns": [*table.columns.values()]}
+    given = {"_names": [*table.columns], "_parts": await in_thread(lambda: _parts(table))}
     printed, result = await run_python(_PRELUDE + code, f"[_printed, {value}]", given)
     return "\n".join(printed if printed and result is None else [*printed, _json(result)])
+
+
+def _parts(table: Table) -> list[str]:
+    """The rows as JSON, a few at a time. Handing over the cells themselves would hold the loop."""
+    rows, parts = zip(*table.columns.values(), strict=True), []
+    while some := [*islice(rows, PART_CELLS // (len(table.columns) or 1) + 1)]:
+        parts.append(json.dumps(some, ensure_ascii=False, separators=(",", ":")))
+    return parts
 
 
 def _columns(table: Table) -> str:

@@ -104,7 +104,8 @@ class Converter:
             raise Unreadable(name, "it takes too much time or memory. Split it.") from None
         if isinstance(reply, str):
             raise Unreadable(name, reply)
-        sections = [Section(storable(text), storable(page)) for text, page in reply["sections"]]
+        cleaned = (Section(storable(text), storable(page)) for text, page in reply["sections"])
+        sections = await asyncio.to_thread(list, cleaned)
         return Converted(sections, reply.get("links", []), reply.get("asks_password", False))
 
     async def _ask(self, header: list[object], content: bytes) -> Any:
@@ -125,7 +126,7 @@ class Converter:
         assert child.stdin and child.stdout
         child.stdin.writelines([json.dumps(header).encode(), b"\n", content])
         await child.stdin.drain()
-        return json.loads(await child.stdout.readline())
+        return await asyncio.to_thread(json.loads, await child.stdout.readline())
 
     async def aclose(self) -> None:
         child, self._child = self._child, None
