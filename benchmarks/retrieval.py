@@ -1,8 +1,7 @@
-"""How often a search of a manual finds the right page, and how long a search takes.
+"""How often a search of a manual finds the right page.
 
     python -m benchmarks.retrieval index MANUAL DATABASE    # resumes where it was stopped
     python -m benchmarks.retrieval score MANUAL DATABASE
-    python -m benchmarks.retrieval time MANUAL DATABASE
 
 MANUAL is the `html` folder of Debian's postgresql-doc-15. The questions are model-written, one for
 each page of `random.Random(1).sample(sorted(pages), …)` that is more than a table of contents.
@@ -11,12 +10,8 @@ each page of `random.Random(1).sample(sorted(pages), …)` that is more than a t
 import argparse
 import asyncio
 import csv
-import time
 from contextlib import aclosing
-from itertools import count
 from pathlib import Path
-from statistics import median, quantiles
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -66,43 +61,12 @@ async def score(db, index, source, args):
         print(f"joined less {half}: {changed}; {low:+.0f} to {high:+.0f} points, paired bootstrap")
 
 
-async def clock(db, index, source, args):
-    """The manual's passages over and over, with random vectors. Questions are really embedded."""
-    pages = (await db.read(documents.documents_of, source.id)).values()
-    rows = [r for page in pages for r in (await db.read(documents.passages_of, page.id)).values()]
-    print(f"The manual has {len(rows):,} passages.")
-    model, rng = embedder(), np.random.default_rng(1)
-    size = (await model.embed(["size"])).shape[1]
-    with TemporaryDirectory() as folder:
-        large = Database(Path(folder, "large.db"))
-        index, source = Index(large, model), await large.write(documents.add_source, "*", "x", "")
-        for copy in count():
-            if not (some := rows[: max(0, args.passages - copy * len(rows))]):
-                break
-            document = await large.write(documents.put_document, source.id, str(copy))
-            await large.write(documents.add_passages, source.id, document, some)
-        ids = await large.read(documents.unembedded, source.id, index.model)
-        vectors = {id_: rng.standard_normal(size, np.float32).tobytes() for id_ in ids}
-        await large.write(documents.put_vectors, source.id, index.model, vectors)
-        walls, cpus = [], []
-        for _, question in [QUESTIONS[0], *QUESTIONS]:
-            wall, cpu = time.perf_counter(), time.process_time()
-            await index.search([source], question, TOP)
-            walls.append((time.perf_counter() - wall) * 1000)
-            cpus.append((time.process_time() - cpu) * 1000)
-        await large.close()
-    print(f"{len(ids):,} passages; the first search, which loads them: {walls[0]:.0f} ms")
-    for name, times in ("elapsed", walls[1:]), ("CPU", cpus[1:]):
-        print(f"{name}: median {median(times):.0f} ms, 95% {quantiles(times, n=20)[-1]:.0f} ms")
-
-
 async def main():
-    steps = {"index": build, "score": score, "time": clock}
+    steps = {"index": build, "score": score}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=steps)
     parser.add_argument("manual", type=Path)
     parser.add_argument("database", type=Path)
-    parser.add_argument("--passages", type=int, default=50_000)
     args = parser.parse_args()
     db = Database(args.database)
     source = await db.write(documents.add_source, "*", str(args.manual.absolute()), "")

@@ -7,8 +7,6 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from statistics import median, quantiles
-from time import perf_counter
 
 import numpy as np
 
@@ -23,7 +21,7 @@ Labelled = Sequence[Sequence[str]]
 
 
 class Remembering(Embedder):
-    """Embeds each text once for all the accuracy runs. Timed runs go without it."""
+    """Embeds each text once for all the accuracy runs."""
 
     def __init__(self, model: Embedder) -> None:
         super().__init__(model.settings)
@@ -69,25 +67,6 @@ async def accuracy(
     return f"| {title} | {' | '.join(share(*counts) for counts in shares)} |"
 
 
-async def speed(model: Embedder, agents: list[Agent], questions: list[str]) -> str:
-    router = Router(model)
-    started = perf_counter()
-    await router.prepare(agents[:-1])
-    prepared = perf_counter()
-    await router.route(questions[0], agents)
-    added = perf_counter()
-    times = []
-    for question in questions:
-        asked = perf_counter()
-        await router.route(question, agents)
-        times.append((perf_counter() - asked) * 1000)
-    return (
-        f"{len(agents)} agents: {prepared - started:.1f} s to embed them, "
-        f"{added - prepared:.2f} s to take in one more; a question takes {median(times):.1f} ms "
-        f"(median of {len(times)}; 95th percentile {quantiles(times, n=20)[-1]:.1f} ms)"
-    )
-
-
 def read_snips(file: Path) -> Labelled:
     rows = map(json.loads, file.read_text(encoding="utf-8").splitlines())
     return [(row["question"], row["func"]) for row in rows]
@@ -124,8 +103,6 @@ async def measure(data: Path) -> list[str]:
             "| Agents | Nearest example | Right | Right, refusal on | Out of scope refused |",
             "|---|---|---|---|---|",
             *[await accuracy(t, remembering, draws, rows, others) for t, draws, rows in runs],
-            "",
-            await speed(model, ten, [question for question, _ in val[::10]]),
         ]
     finally:
         await model.close()

@@ -1,7 +1,4 @@
-"""Every feature at its usual size and ten times that: `python -m benchmarks.scale [--only …]`.
-
-With STALL_STACKS=FILE, that file shows where each thread of the service was in each stall.
-"""
+"""Every feature at its usual size and ten times that: `python -m benchmarks.scale [--only …]`."""
 
 import argparse
 import asyncio

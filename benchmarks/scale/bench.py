@@ -7,7 +7,6 @@ import os
 import sys
 from collections import deque
 from contextlib import asynccontextmanager
-from pathlib import Path
 from statistics import median
 from time import perf_counter, process_time
 
@@ -26,6 +25,7 @@ from tests.fakes.site import Site
 from tests.web.site import Client
 
 CHATS = ("Slack", "Discord")
+IN_PROCESS = ("library", "the index alone")
 WATCHED = [sys.executable, "-m", "benchmarks.scale.stalls"]
 QUESTION = "When is the next boat to Bute?"
 
@@ -54,7 +54,7 @@ class Bench:
         record = self.folder / stalls.FILE
         before = record.stat().st_size
         gc.freeze()  # What the fakes have kept is not the library's to collect.
-        watching = interface == "library" and asyncio.create_task(stalls.watch(seen.append))
+        watching = interface in IN_PROCESS and asyncio.create_task(stalls.watch(seen.append))
         await asyncio.sleep(0)
         for _ in range(runs):
             started = self.now()
@@ -174,7 +174,6 @@ async def installation(times, cpu):
     """A running service, with `times` the usual number of agents, passages and turns."""
     async with served(["slack", "discord"], WATCHED) as service, Site() as site:
         service.env |= {"HF_HUB_CACHE": HF_HUB_CACHE, "HOME": str(service.folder)}
-        service.env |= {k: v for k, v in os.environ.items() if k == "STALL_STACKS"}
         service.settings["agents"]["default"] = "auto"
         service.settings["limits"]["steps"] = 0
         service.settings["web"] = {"listen": "127.0.0.1:0"}
@@ -194,8 +193,6 @@ async def installation(times, cpu):
         finally:
             await bench.context.model.close()
             await bench.db.close()
-            if "STALL_STACKS" in os.environ:
-                Path(os.environ["STALL_STACKS"]).write_text(service.log.read_text())
 
 
 async def soon(condition):

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 from functools import partial
 from html import escape
 from itertools import cycle
@@ -19,6 +20,7 @@ from bot import commands
 from bot.features.documents.index import Index
 from bot.markdown import DISCORD, SLACK, split
 from storage import memories
+from storage.documents import source as stored_source
 from tests.fakes.model import Line
 
 SERVED = ("Slack", "HTTP")
@@ -69,6 +71,8 @@ async def answers(bench, times):
     await bench.time(
         case, "HTTP, as OpenAI", partial(bench.events, "/v1/chat/completions", body), 1
     )
+
+    await bench.time_turns("The same, in one burst", ["Slack"], Line(answer.text), runs=1)
 
     def cost(shape):
         started = process_time()
@@ -132,6 +136,7 @@ async def examples(bench, times):
     await bench.time(case, "library", read, 1)
     await bench.time_turns("Its first question", ("Slack", "library"), agent="taught", runs=1)
     await bench.time_turns("A later one", (*SERVED, "library"), agent="taught")
+    await bench.time("Open it to edit", "Slack", partial(bench.command, "/agent-admin edit taught"))
     await bench.command("/agent-admin disable taught")
 
 
@@ -147,6 +152,12 @@ async def documents(bench, times):
     await bench.time("The first search of 5,000 passages", "Slack", partial(search, "Slack"), 1)
     for interface in SERVED:
         await bench.time("A turn with a search", interface, partial(search, interface), 5)
+
+    sources = [await bench.db.read(stored_source, data.WORKSPACE, "", "reader")]
+    await index.search(sources, QUESTION, 5)
+    await bench.time(
+        "A search", "the index alone", lambda: index.search(sources, next(queries), 5), 5
+    )
 
     async def upload():
         file = {"manual.txt": data.prose(20_000 * times).encode()}
@@ -172,8 +183,8 @@ async def attachments(bench, times):
         options = {"agent": "reader", "files": files, "runs": 1}
         await bench.time_turns(case, interfaces, call(func, **args), DONE, **options)
 
-    sheet, code = {"sales.csv": data.table(10_000 * times)}, "sum(r['amount'] for r in rows)"
-    await turn("Sum a CSV of 10,000 rows", "query_table", sheet, file="#doc1", code=code)
+    sheet, code = {"sales.csv": data.table(9_000 * times)}, "sum(r['amount'] for r in rows)"
+    await turn("Sum a CSV of 9,000 rows", "query_table", sheet, file="#doc1", code=code)
     text = {"manual.txt": data.prose(1_000_000 * times).encode()}
     await turn("Search a 1 MB text file", "read_file", text, file="#doc1", query=SEARCHES[0])
     points = range(100 * times)
@@ -277,13 +288,13 @@ async def stopping(bench, times):
 
     def stream():
         words = ["boat "] * 1_000 * times
-        return Line(chunks=[*words, "."], gate=asyncio.Event(), gate_after=len(words))
+        return Line(chunks=[*words, "."], pause=1e-9, gate=asyncio.Event(), gate_after=len(words))
 
     def spinning():
-        return any(
-            child.status() == "running"
-            for child in psutil.Process(bench.service.process.pid).children(recursive=True)
-        )
+        workers = psutil.Process(bench.service.process.pid).children()
+        with suppress(psutil.NoSuchProcess):
+            threads = (psutil.Process(each.id) for worker in workers for each in worker.threads())
+            return any(thread.status() == "running" for thread in threads)
 
     for case, interfaces, agent, line, busy in (
         ("Stop after 1,000 words", EVERY, "ferry", stream, lambda: model.active),

@@ -1,13 +1,10 @@
 """How long an event loop is kept from its work. As a program: `threadshot`, with a watch on."""
 
 import asyncio
-import faulthandler
-import os
 from time import perf_counter, process_time
 
 FILE = "stalls.txt"
 TICK = 0.002
-LIMIT = 0.05
 
 
 async def watch(report):
@@ -16,10 +13,7 @@ async def watch(report):
     That counts a long callback, a collection, and another thread's hold on the GIL, but not the
     time that the machine gave to other programs.
     """
-    tracing = "STALL_STACKS" in os.environ
     while True:
-        if tracing:
-            faulthandler.dump_traceback_later(LIMIT * 0.8)
         wall, cpu = perf_counter(), process_time()
         await asyncio.sleep(TICK)
         if (stall := min(perf_counter() - wall - TICK, process_time() - cpu)) > TICK / 2:
