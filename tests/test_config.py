@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from bot.config import Config, ConfigError
+from bot.redaction import Redactor
 
 EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
 
@@ -74,3 +75,22 @@ def test_paths_are_relative_to_the_file_and_the_environment_beats_dotenv(tmp_pat
 def test_a_fault_names_its_cause(tmp_path, toml, env, message):
     with pytest.raises(ConfigError, match=re.escape(message)):
         load(tmp_path, toml, env)
+
+
+@pytest.mark.parametrize("rest", ["ann:{}@db:5432/bot", "db/bot?user=ann&password={}"])
+def test_a_postgresql_password_is_redacted_and_names_no_folder(tmp_path, monkeypatch, rest):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    old, new = (
+        load(tmp_path, env=f"THREADSHOT_STORAGE_URL=postgres://{rest.format(password)}")
+        for password in ("the-old-one", "s3cret%40word")
+    )
+    assert (new.shared, new.database) == (True, f"postgresql://{rest.format('s3cret%40word')}")
+    assert Redactor(new)("s3cret@word s3cret%40word") == "[secret] [secret]"
+    assert old.beside("history") == new.beside("history")
+    assert new.beside("history").parent.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("url", ["mysql://db/bot", "sqlite://", "sqlite:///:memory:", "bot.db"])
+def test_other_databases_are_refused(tmp_path, url):
+    with pytest.raises(ConfigError, match="must name a SQLite file"):
+        _ = load(tmp_path, f'[storage]\nurl = "{url}"').database

@@ -13,6 +13,7 @@ from bot.config import Config
 from bot.features.documents.feature import Documents
 from bot.features.systems.feature import Systems
 from bot.features.systems.secrets import Secret
+from bot.service import Service
 from bot.terminal.conversation import Conversation, local_service
 from tests.fakes.chat import until
 from tests.fakes.discord import FakeDiscord
@@ -285,3 +286,20 @@ async def test_an_internal_host_must_be_allowed(unstarted, site):
     await unstarted.start()
     assert "not a public address" in await status(unstarted)
     assert site.requests == []
+
+
+@one_platform
+async def test_two_processes_index_a_source_once(postgres, unstarted, handbook, embeddings):
+    bot = unstarted
+    config = Config.load(bot.write_config(), bot.storage)
+    services = [Service(config, []) for _ in range(2)]
+    features = [service.feature(Documents) for service in services]
+    agent = (await services[0].registry.agents("local"))["handbook"]
+    [source], _ = await features[0].sources(agent, "local")
+    for feature in features:
+        feature.indexer.tend(source)
+    await until(lambda: not any(feature.indexer.jobs for feature in features))
+    for service in services:
+        await service.close()
+    assert len(embeddings.texts) == len({*embeddings.texts}) > 0
+    assert bot.sql("SELECT count(*) FROM passage") == [(len(embeddings.texts),)]

@@ -26,6 +26,7 @@ def leak():
 """
 
 
+@pytest.mark.sqlite
 async def test_json_logs_and_draining(shell, model, operator, monkeypatch):  # noqa: F811
     async def logged(text):
         async with asyncio.timeout(60):
