@@ -54,10 +54,12 @@ def _status_of(work: Work, config_file: Path | None, arguments: dict[str, Any]) 
     global _redact
     with importing():
         from agents.errors import ThreadshotError
+        from agents.heap import share_one_heap
         from bot.config import Config
         from bot.logs import log_to_stderr
         from bot.redaction import Redactor
 
+    share_one_heap()
     try:
         config = Config.load(config_file)
         os.environ.update(config.env)  # For Python agents. What was set outside has won.
@@ -86,7 +88,12 @@ def _in_a_loop(work: Coroutine[Any, Any, int | None]) -> int | None:
 @contextmanager
 def importing() -> Iterator[None]:
     """Imports make objects that live for ever, which no later collection need look at."""
-    yield
+    usual = gc.get_threshold()
+    gc.set_threshold(20_000)  # Nor is there much to collect meanwhile.
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
     gc.freeze()
 
 
