@@ -61,7 +61,7 @@ def answer(number):
 def asked_in(request):
     """The number of the order that a request to the model is about."""
     said = [message["content"] for message in request["messages"] if message["role"] == "user"]
-    return int(re.findall(r"take order (\d+)", said[-1])[-1])
+    return int(re.findall(r"take order (\d+)", "\n".join(said))[-1])
 
 
 def one_call(request, chunks, pause, cheap_call=None):

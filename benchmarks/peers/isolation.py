@@ -20,4 +20,6 @@ def start_again_isolated():
     """Replace this process with the same command, in a network namespace of its own."""
     os.environ[OUTSIDE] = os.readlink("/proc/self/ns/net")
     inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable]
-    os.execvp("unshare", ["unshare", "--net", "--map-root-user", *inside, *sys.orig_argv[1:]])
+    no_orphans = ["--pid", "--mount-proc", "--kill-child"]
+    unshare = ["unshare", "--net", "--map-root-user", *no_orphans]
+    os.execvp("unshare", [*unshare, *inside, *sys.orig_argv[1:]])

@@ -2,12 +2,11 @@
 
 import asyncio
 import json
+import os
 from dataclasses import dataclass
 from itertools import count
 from statistics import median, quantiles
 from time import monotonic
-
-import psutil
 
 from benchmarks.peers.bots import set_up
 from benchmarks.process import add_places, answer, asked_in, is_draft, one_call, question
@@ -46,7 +45,8 @@ class Audience:
         if request.get("tools"):
             timing = self._timings[asked_in(request)]
             timing.request = timing.request or monotonic() - timing.asked
-        return one_call(request, CHUNKS, self.seconds / CHUNKS, self.bot.cheap_call)
+        chunks = CHUNKS if self.seconds else 1
+        return one_call(request, chunks, self.seconds / CHUNKS, self.bot.cheap_call)
 
     async def warm_up(self):
         await self.bot.start()
@@ -183,16 +183,17 @@ async def restart(kind):
         return {"restart": None if asking.cancel() else monotonic() - began}
 
 
-async def many(kind, platform="discord"):
-    """1,000 threads are open, and 200 of them ask at once, of a bot that has one core."""
-    async with set_up(kind, platform) as bot:
+async def many(kind):
+    """1,000 threads are open, and 200 of them ask at once, of a bot that has one core.
+
+    It is on Discord, since Slack's rates would be all that showed.
+    """
+    async with set_up(kind, "discord") as bot:
         bot.settings["model"]["parallel"] = 200
         audience = Audience(bot, people=1000, channels=200)
         audience.look_every = 0.1
+        bot.command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *bot.command]
         await audience.warm_up()
-        core = psutil.Process(bot.process.pid).cpu_affinity()[-1]
-        for thread in psutil.Process(bot.process.pid).threads():
-            psutil.Process(thread.id).cpu_affinity([core])
 
         audience.seconds, opened = 0, []
         for first in range(0, 1000, 200):
