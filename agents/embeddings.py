@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agents.errors import ThreadshotError
+from agents.heap import return_freed_memory
 from agents.text import one_line
 
 if TYPE_CHECKING:
@@ -119,7 +120,9 @@ class LocalEmbedder(Embedder):
         import numpy as np
 
         try:
-            self._model = self._model or OnnxModel(self.settings)
+            if not self._model:
+                self._model = OnnxModel(self.settings)
+                return_freed_memory()
             return np.stack([self._model.vector(text) for text in texts])
         except Exception as error:  # Both runtimes raise errors that share no narrower base.
             raise EmbeddingError(
