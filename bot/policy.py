@@ -12,9 +12,6 @@ from bot.events import Person, Place
 from storage import audit, settings
 from storage.database import Database, Transaction
 
-FRESH_SECONDS = 1
-"""How soon a change that another process made takes effect here."""
-
 
 class Access(BaseModel):
     """One agent's rules. An empty list of channels or groups means all."""
@@ -107,7 +104,7 @@ class Policies:
 
     async def of(self, workspace: str) -> Policy:
         read_at, policy = self._known.get(workspace, (0, None))
-        if policy is None or monotonic() - read_at > FRESH_SECONDS:
+        if policy is None or not self._db.is_fresh(read_at):
             started = monotonic()
             policy = await self._db.read(_stored, workspace)
             if self._known.get(workspace, (0,))[0] < started:  # Else a change came meanwhile.

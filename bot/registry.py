@@ -16,7 +16,6 @@ from agents.text import did_you_mean
 from bot.agent_files import AgentFiles
 from bot.config import Config
 from bot.outlines import Outline, read_outline, write_outline
-from bot.policy import FRESH_SECONDS
 from storage import versions
 from storage.database import Database, Transaction
 from storage.tables import AgentState
@@ -103,7 +102,7 @@ class Registry:
     async def _fresh(self, workspace: str) -> _Workspace:
         known = self._workspaces[workspace] = self._workspaces.get(workspace) or _Workspace()
         async with known.loading:
-            if known.checked_at and monotonic() - known.checked_at < FRESH_SECONDS:
+            if self._db.is_fresh(known.checked_at):
                 return known
             known.checked_at = monotonic()
             stamp = await self._db.read(versions.stamp, workspace), self.files.revision

@@ -166,6 +166,7 @@ class Service:
         return await self.pacer.take(Rate(f"event {event}", 1, 900))
 
     async def act(self, request: Request) -> None:
+        self.db.expire()
         await commands.act(self, request)
 
     async def suggest(self, place: Place, person: Person, typed: str) -> Sequence[Option]:

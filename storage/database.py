@@ -27,6 +27,9 @@ Transaction: TypeAlias = Connection
 """The first argument of every query."""
 _Job: TypeAlias = tuple[Callable[[Connection], Any], asyncio.Future[Any]]
 
+FRESH_SECONDS = 1
+"""How soon a change that another process made takes effect here, at the latest."""
+
 
 class Database:
     def __init__(self, where: Path | str) -> None:
@@ -37,7 +40,7 @@ class Database:
         """Whether processes on other machines may be using it too."""
         self._connection = backend.engine.connect()
         self._closing = False
-        self._warned_at = float("-inf")
+        self._warned_at = self._expired_at = float("-inf")
         self._scrubs_wanted = self._scrubs_done = 0
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._readers = ThreadPoolExecutor(3, "reader")
@@ -73,6 +76,15 @@ class Database:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._jobs.put((lambda connection: query(connection, *args, **kwargs), future))
         return future
+
+    def is_fresh(self, read_at: float) -> bool:
+        """Whether what was read at that monotonic time may still be used."""
+        return read_at > max(self._expired_at, time.monotonic() - FRESH_SECONDS)
+
+    def expire(self) -> None:
+        """A turn or a command starts, and must see what was just changed on another machine."""
+        if self.shared:
+            self._expired_at = time.monotonic()
 
     async def scrub(self) -> None:
         """Empty SQLite's log, where erased text would linger, as soon as no one reads it."""

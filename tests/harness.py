@@ -29,7 +29,9 @@ class Bot:
         self.env = {name: value for chat in chats for name, value in chat.env.items()}
         self.paced = False
         """Whether to keep to the platform's rates, which makes a test take real time."""
+        self.apart = True
         self.service = self._db = None
+        self.services = []
         (folder / "my-agents").mkdir(exist_ok=True)
 
     def add_file(self, name, source):
@@ -41,21 +43,50 @@ class Bot:
         return file
 
     async def start(self):
+        """On PostgreSQL, `service` only receives, and a worker runs the turns."""
+        self.service = await (self.add_serve() if self.apart else self._add())
+        if self.storage and self.apart and self.service.durable:
+            await self.add_worker()
+        await until(lambda: self.chat is None or self.chat.sockets)
+
+    async def add_serve(self):
+        return await self._add(concurrency=0)
+
+    async def add_worker(self, **options):
+        return await self._add(receives=False, **options)
+
+    async def _add(self, **role):
         config = Config.load(self.write_config(), self.storage | self.env)
         platforms = configured_platforms(config)
         for platform in platforms if not self.paced else ():
             platform.rate = lambda operation, place: None
-        self.service = Service(config, platforms)
-        await self.service.start()
-        await until(lambda: self.chat is None or self.chat.sockets)
+        self.services.append(service := Service(config, platforms, **role))
+        await service.start()
+        return service
+
+    @property
+    def workers(self):
+        return [service for service in self.services if not service.receives]
+
+    @property
+    def runner(self):
+        """The service that runs the turns."""
+        return (self.workers or self.services)[-1]
+
+    async def stop_worker(self):
+        await self.stop_one(self.workers[-1])
+
+    async def stop_one(self, service, drain_seconds=0):
+        self.services.remove(service)
+        await service.close(drain_seconds)
 
     async def stop(self):
         """With no time to drain: what is running is cut off where it stands."""
-        service, self.service = self.service, None
+        self.service = None
         if self._db:
             self._db = self._db.close()
-        if service:
-            await service.close(drain_seconds=0)
+        while self.services:
+            await self.stop_one(self.services[-1])
 
     async def restart(self):
         await self.stop()

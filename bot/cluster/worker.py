@@ -102,6 +102,7 @@ class Worker(Forwarder):
         db = self._service.db
         while turn.id in self._owned:  # Under an id that we have lost.
             await asyncio.sleep(WATCH_SECONDS)
+        db.expire()
         delivery = self._service.courier.show(session, turn)
         self._owned[turn.id] = turn, delivery
         try:

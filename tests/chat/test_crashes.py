@@ -117,8 +117,7 @@ async def test_closing_lets_a_running_turn_finish(bot, chat, model):
     model.script(slow := Line("Finished", gate=asyncio.Event()))
     asked = await chat.say("alice", "go", mention=True)
     await slow.started.wait()
-    service, bot.service = bot.service, None
-    closing = asyncio.create_task(service.close())
+    closing = asyncio.create_task(bot.stop_one(bot.runner, drain_seconds=25))
     await asyncio.sleep(0)
     slow.gate.set()
     await closing

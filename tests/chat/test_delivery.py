@@ -119,7 +119,7 @@ async def test_reasoning_never_shows_even_for_one_edit(bot, model):
 async def test_short_of_edits_it_posts_each_answer_once_with_no_refusal(unstarted, chat, model):
     bot, unstarted.paced, chat.enforce_rates = unstarted, True, True
     await bot.start()
-    platform = bot.service.platforms[chat.name]
+    platform = bot.runner.platforms[chat.name]
     rate = platform.rate
     platform.rate = lambda op, place: Rate("edits", 2, 600) if op == "edit" else rate(op, place)
     model.brain = lambda body: Line("one two three four five", pause=0.06)

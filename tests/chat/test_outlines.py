@@ -14,7 +14,9 @@ async def test_one_that_no_longer_loads_says_why_and_leaves_the_list(bot, chat):
 
     await chat.command("bob", "/agent use ferry")
     assert "no longer loads" in (await bot.ask("Bute?", person="bob")).text
-    assert "ferry" not in (await chat.command("bob", "/agent list")).text
+    assert "ferry" not in await bot.runner.registry.agents(
+        *bot.sql("SELECT workspace FROM agent")[0]
+    )
     assert (await bot.ask("Bute?", person="bob")).footer == "assistant"
 
 

@@ -180,12 +180,12 @@ async def test_a_file_reloads_and_a_broken_save_keeps_the_last_good_agent(
     unstarted, monkeypatch, caplog
 ):
     monkeypatch.setattr("bot.agent_files.WATCH_SECONDS", 0.02)
-    monkeypatch.setattr("bot.registry.FRESH_SECONDS", 0)
+    monkeypatch.setattr("storage.database.FRESH_SECONDS", 0)
     bot = unstarted
     bot.add_file("poet.md", "I rhyme.")
     bot.settings["agents"]["default"] = "poet"
     await bot.start()
-    files = bot.service.registry.files
+    files = bot.runner.registry.files
     bot.add_file("poet.md", "I rhyme twice.")
     await until(lambda: files.own["poet"].instructions == "I rhyme twice.")
     bot.add_file("poet.md", "---\nfuncs: [nope]\n---\nBroken")

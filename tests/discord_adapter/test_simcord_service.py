@@ -33,7 +33,8 @@ class Attached(Discord):
 def service_of(bot):
     config = Config.load(bot.write_config(), {})
     adapter = Attached(config.discord, "token")
-    bot.service = Service(config, [adapter])
+    bot.services.append(service := Service(config, [adapter]))
+    bot.service = service
     bot.service.model = bot.scripted  # simcord cannot tell when a real socket has settled.
     adapter.attach(bot.service)
     return adapter.client

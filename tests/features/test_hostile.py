@@ -182,7 +182,7 @@ async def test_a_person_s_storage_is_private_text(unstarted, site, model):
 @on_slack
 async def test_a_page_made_to_take_hours_ends_with_its_call(unstarted, site, model):
     bot, site.pages["/slow"] = unstarted, "<ol>" + "<li>a" * 500_000
-    bot.service.config.limits.func_seconds = 0.5
+    bot.runner.config.limits.func_seconds = 0.5
     model.script(call("fetch", url=f"{site.url}/slow"), "Too slow.")
     await bot.ask("read")
     assert "no result within" in last_result(model)

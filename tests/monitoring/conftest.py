@@ -71,6 +71,7 @@ async def watched(unstarted, operator):
     unstarted.add_file("helper.py", HELPER)
     unstarted.settings["agents"]["default"] = "helper"
     unstarted.settings["monitoring"] = {"listen": operator.listen}
+    unstarted.apart = False
     await unstarted.start()
     await unstarted.service.feature(Monitoring).listen()
     return unstarted

@@ -17,7 +17,7 @@ from tests.fakes.model import Line
 async def test_it_is_alive_but_not_ready_until_it_has_connected(unstarted, operator):
     unstarted.settings["monitoring"] = {"listen": operator.listen}
     config = Config.load(unstarted.write_config(), unstarted.env)
-    service = unstarted.service = Service(config, configured_platforms(config))
+    unstarted.services.append(service := Service(config, configured_platforms(config)))
     await service.feature(Monitoring).listen()
     assert await operator.failing() == {"started", "sockets"}
     await service.start()

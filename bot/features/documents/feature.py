@@ -18,7 +18,6 @@ from bot.features.documents.converting import Section
 from bot.features.documents.entries import Entry
 from bot.features.documents.index import Hit
 from bot.features.documents.indexer import Indexer
-from bot.policy import FRESH_SECONDS
 from storage import documents, versions
 from storage.documents import Source
 from storage.versions import EVERYWHERE
@@ -68,9 +67,10 @@ class Documents(Feature):
 
     async def equip(self, agent: Agent, context: ChatContext) -> Sequence[Func]:
         workspace = context.place.workspace
-        if time.time() - self._uploads_seen_at > FRESH_SECONDS:  # Another process may add some.
+        if not self.service.db.is_fresh(self._uploads_seen_at):
+            asked_at = time.monotonic()
             self._with_uploads = await self.service.db.read(documents.with_uploads)
-            self._uploads_seen_at = time.time()
+            self._uploads_seen_at = asked_at
         if not agent.documents and (workspace, agent.name) not in self._with_uploads:
             return ()
         if workspace == LOCAL:  # Here, since the run's clock has not started.

@@ -1,0 +1,142 @@
+"""What only happens with several processes. On PostgreSQL every other test has a worker too."""
+
+import asyncio
+
+import pytest
+
+from agents import call
+from bot.platform import Rate
+from tests.fakes.chat import until
+from tests.fakes.model import Line
+
+
+@pytest.fixture(autouse=True)
+def short_lease(postgres, monkeypatch):
+    monkeypatch.setattr("storage.jobs.LEASE_SECONDS", 2)
+    monkeypatch.setattr("bot.cluster.lease.BEAT_SECONDS", 0.1)
+
+
+def texts(chat, message):
+    return [post.text for post in chat.posts(message.thread) if post.text]
+
+
+async def test_a_thread_keeps_its_order_over_workers(bot, chat, model):
+    for _ in range(2):
+        await bot.add_worker()
+    model.brain = lambda request: Line(f"Got {request['messages'][-1]['content'][-1]}")
+    first = await chat.say("alice", "number 0", mention=True)
+    for number in range(1, 8):
+        await chat.say("alice", f"number {number}", first.thread)
+    await until(lambda: bot.sql("SELECT count(*) FROM turn WHERE NOT pending") == [(8,)])
+    assert texts(chat, first) == [f"Got {number}" for number in range(8)]
+
+
+async def test_questions_wait_for_a_worker_even_if_their_job_is_lost(bot, chat):
+    await bot.stop_worker()
+    asked = await chat.say("alice", "anyone?", mention=True)
+    await until(lambda: bot.sql("DELETE FROM procrastinate_jobs RETURNING id"))
+    assert await bot.service.dispatcher.workers() == 0
+    await bot.add_worker()
+    assert (await bot.answer_to(asked)).text == "OK"
+
+
+async def test_a_stop_needs_no_free_place_and_outlasts_its_worker(world, bot, chat, model):
+    await bot.stop_worker()
+    await bot.add_worker(concurrency=1)
+    model.brain = lambda _: Line(calls=[call("act", what="x", hold=True)])
+    first = await chat.say("alice", "work", mention=True)
+    await until(lambda: world.done)
+    await chat.say("alice", "stop", first.thread)
+    await bot.handled(first)
+
+    second = await chat.say("alice", "more work", mention=True)
+    await until(lambda: len(world.done) == 2)
+    [worker] = bot.workers
+    await worker.background.cancel()  # It hears of no stop, and its lease runs out.
+    assert (await chat.command("alice", "/agent stop")).text == "Stopped."
+    await bot.add_worker()
+    assert (await bot.answer_to(second)).text.startswith("Stopped by alice.")
+    assert len(world.done) == 2
+
+
+@pytest.mark.parametrize("late", ["post", "edit"])
+async def test_what_a_frozen_worker_sends_late_is_put_right(bot, chat, model, monkeypatch, late):
+    [frozen] = bot.workers
+    platform, stuck, thaw = frozen.platforms[chat.name], asyncio.Event(), asyncio.Event()
+    send = getattr(platform, late)
+
+    async def send_late(*arguments):
+        monkeypatch.setattr(platform, late, send)
+        async with frozen.dispatcher._lease._renewing:
+            stuck.set()
+            await thaw.wait()
+            return await send(*arguments)
+
+    monkeypatch.setattr(platform, late, send_late)
+    model.script(Line("draft " * 2_000, chunks=2_000, pause=0.02), "The answer.")
+    asked = await chat.say("alice", "go", mention=True)
+    await stuck.wait()
+    await bot.add_worker()
+    assert (await bot.answer_to(asked)).text == "The answer."
+    thaw.set()
+    await frozen.dispatcher.idle()
+    await bot.idle()
+    assert texts(chat, asked) == ["The answer."]
+    await bot.stop_worker()
+    assert (await bot.ask("The one that woke works on")).text == "OK"
+
+
+async def test_a_running_call_survives_a_restart_of_the_database(world, bot, chat, model, postgres):
+    model.script(call("act", what="x", hold=True), "Done.")
+    asked = await chat.say("alice", "work", mention=True)
+    await until(lambda: world.done)
+    await asyncio.to_thread(postgres.stop)
+    try:
+        world.gate.set()
+        await asyncio.sleep(2.5)  # Longer than the lease.
+    finally:
+        await asyncio.to_thread(postgres.start)
+    await until(lambda: texts(chat, asked) == ["Done."])
+    assert (world.done, "did x" in bot.prompt()) == (["x"], True)
+
+
+async def test_two_serves_act_once_and_either_can_go(bot, chat):
+    other = await bot.add_serve()
+    for _ in range(3):
+        assert (await bot.ask("hello")).text == "OK"
+        assert len((await chat.command("alice", "/agent help")).messages) == 1
+    await bot.stop_one(other)
+    assert (await bot.ask("still there?")).text == "OK"
+    assert len(bot.model.requests) == 4
+
+
+async def test_a_budget_holds_over_workers(unstarted, chat, model):
+    unstarted.add_file("terse.md", "Be brief.")
+    unstarted.settings["agents"]["default"] = "terse"
+    unstarted.settings["limits"]["user_tokens_per_day"] = 500  # Less than one reply is held for.
+    await unstarted.start()
+    await unstarted.stop_worker()
+    for _ in range(2):
+        await unstarted.add_worker(concurrency=1)
+    model.script(Line("Slow", gate=(gate := asyncio.Event()), gate_after=0))
+    first = await chat.say("alice", "one", mention=True)
+    await until(lambda: model.requests)
+    refused = await unstarted.ask("two")
+    assert "reached the limit" in f"{refused.text} {refused.footer}"
+    gate.set()
+    await unstarted.handled(first)
+    assert (await unstarted.ask("three")).text == "OK"
+
+
+async def test_a_rate_holds_over_processes(bot):
+    ours, theirs, rate = bot.service.pacer, bot.workers[0].pacer, Rate("edits", 4, 60)
+    with ours.set_aside(rate):
+        assert await ours.take(rate)
+        granted = await asyncio.gather(*(pacer.take(rate) for pacer in [theirs, ours] * 4))
+        assert granted.count(True) == 2
+    await ours.wait_for(rate)
+    assert not await theirs.take(rate)
+
+    ours.hold(posts := Rate("posts", 100, 1), 60)
+    await bot.service.db.write(lambda _: None)
+    assert not await theirs.take(posts)
