@@ -27,11 +27,11 @@ class Types(PGTypeCompiler):
 
 
 class Definitions(PGDDLCompiler):
-    def visit_create_index(self, create: Any, **context: Any) -> str:
+    def visit_create_index(self, create: Any, *how: Any, **context: Any) -> str:
         """Naming `postgresql_where` in a table would have SQLite's users import this dialect."""
         options = create.element.dialect_options
         options["postgresql"]["where"] = options["sqlite"]["where"]
-        return super().visit_create_index(create, **context)
+        return super().visit_create_index(create, *how, **context)
 
 
 class Statements(PGCompiler_psycopg):

@@ -68,7 +68,8 @@ class PassageRow(SQLModel, table=True):
 
 sources, documents, passages = TABLES["document_source"], TABLES["document"], TABLES["passage"]
 
-# `ts_rank` knows how often a passage has a word, but not how rare that is. This adds BM25's weight.
+# `ts_rank` knows how often a passage has a word, but not how rare that is. As in BM25, a rare
+# word counts for much more, and a long passage for a little less.
 _BEST_ON_POSTGRES = f"""
     WITH size AS MATERIALIZED (
         SELECT count(*)::float AS passages FROM unnest(%(sources)s::bigint[]) AS source
@@ -76,7 +77,8 @@ _BEST_ON_POSTGRES = f"""
     ), word AS MATERIALIZED (
         SELECT lexeme, quote_literal(lexeme)::tsquery AS query FROM unnest(words_of(%(words)s))
     ), hit AS (
-        SELECT id, ts_rank(words, query, 1) AS rank, count(*) OVER (PARTITION BY lexeme) AS hits
+        SELECT id, ts_rank(words, query) / (length(words) + 200) AS rank,
+            count(*) OVER (PARTITION BY lexeme) AS hits
         FROM word, LATERAL (SELECT id, words FROM passage WHERE words @@ query OFFSET 0) AS found
         WHERE id >> {SOURCE_SHIFT} = ANY (%(sources)s::bigint[])
     )
