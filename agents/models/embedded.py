@@ -108,7 +108,11 @@ class EmbeddedModel(ChatModel):
         return params
 
     def _serve(self, path: Path, key: str) -> Any:
-        import xllamacpp
+        try:
+            import xllamacpp
+        except ImportError as error:
+            fix = "On Debian or Ubuntu, install `libgomp1`."
+            raise ModelError(f"The embedded model cannot start: {error}. {fix}") from None
 
         params = self._params(path)
         params.api_keys = [key]
