@@ -14,7 +14,7 @@ from pathlib import Path
 
 from agents.embeddings import embedder
 from benchmarks.peers import report, workloads
-from benchmarks.peers.bots import BOTS, Peer, Threadshot
+from benchmarks.peers.bots import BOTS, NoAnswer, Peer, Threadshot
 from benchmarks.peers.isolation import isolated, start_again_isolated
 
 FOR_ALL = {
@@ -24,7 +24,12 @@ FOR_ALL = {
     "start": workloads.start,
     "restart": workloads.restart,
 }
-FOR_US = FOR_ALL | {"router": workloads.router, "many": workloads.many, "steady": workloads.steady}
+FOR_US = FOR_ALL | {
+    "router": workloads.router,
+    "many": workloads.many,
+    "steady": workloads.steady,
+    "help": workloads.command_help,
+}
 
 
 def parse():
@@ -52,8 +57,12 @@ async def measure(bots, only):
     for name in only:
         for bot in bots:
             if name in FOR_ALL or bot is Threadshot:
-                figures[bot] |= (found := await FOR_US[name](bot))
-                print(f"{time.strftime('%X')} {bot.title}: {report.brief(found)}", file=sys.stderr)
+                try:
+                    figures[bot] |= (found := await FOR_US[name](bot))
+                    note = report.brief(found)
+                except NoAnswer as log:
+                    note = f"{name} has no figures, for want of an answer. Its log ends:\n{log}"
+                print(f"{time.strftime('%X')} {bot.title}: {note}", file=sys.stderr)
     return {f"{bot.title} {bot.version()}": own for bot, own in figures.items()}
 
 
@@ -64,7 +73,7 @@ def main():
             asyncio.run(embedder().embed(["This fetches the model while there is a network."]))
         start_again_isolated()
     figures = asyncio.run(measure(options.bots, options.only))
-    tables = (report.table(rows, figures) for rows in (report.ROWS, report.LOAD_ROWS))
+    tables = (report.table(rows, figures) for rows in (report.ROWS, report.OWN_ROWS))
     print(report.machine(), *filter(None, tables), sep="\n\n")
     if options.plot:
         report.plot(figures, options.plot)

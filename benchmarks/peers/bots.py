@@ -17,6 +17,10 @@ from tests.fakes.model import FakeModel
 POINTED = Path(__file__).with_name("pointed.py")
 
 
+class NoAnswer(Exception):
+    """With the end of the bot's log."""
+
+
 class Threadshot(Served):
     """The bundled `assistant` as shipped, with no budget to run out of."""
 
@@ -107,6 +111,7 @@ class Hermes(Peer):
         self.env |= {names.get(name, name): token for name, token in self.chat.env.items()}
         self.env[f"{platform}_ALLOW_ALL_USERS"] = "true"
         self.env[f"{platform}_HOME_CHANNEL"] = self.chat.id_of("random")  # Or it asks for one.
+        self.env["HERMES_DISCORD_TEXT_BATCH_DELAY_SECONDS"] = "0"  # It would wait for more text.
 
 
 BOTS = {bot.__name__.lower(): bot for bot in (Threadshot, Nanobot, Hermes)}
@@ -121,7 +126,6 @@ async def set_up(kind, platform):
             try:
                 yield bot
             except TimeoutError:
-                log = bot.log.read_text()[-4000:]
-                raise SystemExit(f"{bot.title} did not answer on {platform}:\n{log}") from None
+                raise NoAnswer(bot.log.read_text()[-2000:]) from None
             finally:
                 await bot.stop(kill=True)

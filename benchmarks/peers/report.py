@@ -26,7 +26,7 @@ ROWS = {
     "start": ("Start to connected", "{:.2f} s"),
     "restart": ("Restart to the end of a 5 s answer", "{:.1f} s"),
 }
-LOAD_ROWS = {
+OWN_ROWS = {
     "many answered": ("1,000 threads: questions answered", "{:,} of 1,200"),
     "many at once": ("1,000 threads: turns running at once", "{}"),
     "many share": ("1,000 threads: share of one core meanwhile", "{:.0f}%"),
@@ -36,6 +36,7 @@ LOAD_ROWS = {
     "steady behind": ("2 a second: slowest answer, behind the model", "{:.1f} s"),
     "steady stuck": ("2 a second: threads left marked as busy", "{}"),
     "steady refused": ("2 a second: calls refused with 429", "{}"),
+    "help": ("`threadshot --help`", "{:.2f} s"),
 }
 PLOTTED = (
     *("slack cpu", "discord cpu", "slack memory"),
@@ -64,7 +65,7 @@ def table(rows, figures):
 
 
 def brief(found):
-    rows = ROWS | LOAD_ROWS
+    rows = ROWS | OWN_ROWS
     return ", ".join(
         f"{name} {shown(found[name], rows[name][1])}" for name in rows if name in found
     )

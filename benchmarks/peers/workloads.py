@@ -3,16 +3,28 @@
 import asyncio
 import json
 import os
+import subprocess
 from dataclasses import dataclass
 from itertools import count
 from statistics import median, quantiles
 from time import monotonic
 
 from benchmarks.peers.bots import set_up
-from benchmarks.process import add_places, answer, asked_in, is_draft, one_call, question
+from benchmarks.process import (
+    END,
+    ENV,
+    THREADSHOT,
+    add_places,
+    answer,
+    asked_in,
+    is_draft,
+    one_call,
+    question,
+)
 from tests.fakes.chat import Spot, until
 
 CHUNKS = 60
+PATIENCE = 90
 USUAL, LONG = 1.2, 5
 """The seconds that the model takes over an answer."""
 
@@ -61,7 +73,7 @@ class Audience:
             calls, cpu = len(self.chat.calls), self.bot.cpu_seconds()
             await asyncio.sleep(0.15)
 
-    async def ask(self, who, where=None, patience=60):
+    async def ask(self, who, where=None):
         """Some peers need a mention in each message, so each has one."""
         number, person = next(self._numbers), self.people[who % len(self.people)]
         where = where or self.channels[who % len(self.channels)]
@@ -69,24 +81,21 @@ class Audience:
         said = await self.chat.say(person, question(number), where, mention=True)
         # Only nanobot on Discord answers outside a thread.
         spots = {said.thread, said.spot} if self.chat.name == "discord" else {said.thread}
-        whole = answer(number)
+        earlier = {post.id for spot in spots for post in self.chat.posts(spot)}
+        opening = answer(number)[:5]
 
-        def posts():
-            return [post for spot in spots for post in self.chat.posts(spot)]
+        async def shown(sign):
+            def look():
+                posts = (post for spot in spots for post in self.chat.posts(spot))
+                return next((post for post in posts if post.id not in earlier and sign(post)), None)
 
-        def finished():
-            return next((p for p in posts() if p.text.endswith(whole) and not is_draft(p)), None)
+            return await until(look, PATIENCE, self.look_every), monotonic() - timing.asked
 
-        earlier = {post.id for post in posts()}
-        await until(
-            lambda: any(p.id not in earlier and whole[:5] in p.text for p in posts()),
-            patience,
-            self.look_every,
-        )
-        timing.first_words = monotonic() - timing.asked
-        post = await until(finished, patience, self.look_every)
-        timing.whole, timing.spot = monotonic() - timing.asked, post.spot
-        timing.streamed = any(whole[:5] in text and whole not in text for text in post.versions)
+        _, timing.first_words = await shown(lambda post: opening in post.text)
+        # Short of edits, a peer may post the rest of an answer by itself.
+        last, timing.whole = await shown(lambda p: p.text.endswith(END) and not is_draft(p))
+        timing.spot = last.spot
+        timing.streamed = any(opening in text and END not in text for text in last.versions)
         return timing
 
     async def converse(self, who, asks):
@@ -231,6 +240,15 @@ async def steady(kind):
             "steady behind": max(timing.whole for timing in timings) - LONG,
             "steady refused": bot.chat.throttled,
         }
+
+
+async def command_help(_kind):
+    def once():
+        began = monotonic()
+        subprocess.run([*THREADSHOT, "--help"], env=ENV, check=True, capture_output=True)
+        return monotonic() - began
+
+    return {"help": median(once() for _ in range(7))}
 
 
 def p95(values):
