@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from math import inf
 from pathlib import Path
 
 import psutil
@@ -22,6 +23,7 @@ ROWS = {
     "slack prompt": ("Prompt characters per turn", "{:,.0f}"),
     "crowd first": ("Crowd: first words, median", "{:.1f} s"),
     "crowd whole": ("Crowd: whole answer, 95th percentile", "{:.1f} s"),
+    "crowd answered": ("Crowd: answers whole within 40 s", "{} of 30"),
     "crowd refused": ("Crowd: calls refused with 429", "{}"),
     "start": ("Start to connected", "{:.2f} s"),
     "restart": ("Restart to the end of a 5 s answer", "{:.1f} s"),
@@ -72,7 +74,7 @@ def brief(found):
 
 
 def shown(figure, shape):
-    return "no answer" if figure is None else shape.format(figure)
+    return "no answer" if figure == inf else shape.format(figure)
 
 
 def plot(figures, file):
@@ -83,7 +85,7 @@ def plot(figures, file):
     colours = ["#2563eb" if title.startswith("Threadshot") else "#b4bac4" for title in figures]
     for name, axes in zip(PLOTTED, page.subplots(3, 3, sharey=True).flat, strict=True):
         label, shape = ROWS[name]
-        values = [own.get(name) or 0 for own in figures.values()]
+        values = [own[name] if own.get(name, inf) < inf else 0 for own in figures.values()]
         texts = [shown(own[name], shape) if name in own else "" for own in figures.values()]
         axes.bar_label(axes.barh(list(figures), values, color=colours), texts, padding=4, size=9)
         axes.set_title(label, loc="left", size=10, weight="bold")

@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from statistics import median, quantiles
+from math import ceil, inf
+from statistics import median
 from time import monotonic
 
 from benchmarks.peers.bots import set_up
@@ -35,8 +37,8 @@ class Timing:
 
     asked: float
     request: float = 0
-    first_words: float = 0
-    whole: float = 0
+    first_words: float = inf
+    whole: float = inf
     streamed: bool = False
     spot: Spot | None = None
     """Where the answer is."""
@@ -50,12 +52,12 @@ class Audience:
         self.people, self.channels = add_places(bot.chat, people, channels)
         self.seconds = USUAL
         self.look_every = 0.01
-        self._numbers, self._timings = count(1), {}
+        self._numbers, self.timings = count(1), {}
         bot.model.brain = self._reply
 
     def _reply(self, request):
         if request.get("tools"):
-            timing = self._timings[asked_in(request)]
+            timing = self.timings[asked_in(request)]
             timing.request = timing.request or monotonic() - timing.asked
         chunks = CHUNKS if self.seconds else 1
         return one_call(request, chunks, self.seconds / CHUNKS, self.bot.cheap_call)
@@ -77,7 +79,7 @@ class Audience:
         """Some peers need a mention in each message, so each has one."""
         number, person = next(self._numbers), self.people[who % len(self.people)]
         where = where or self.channels[who % len(self.channels)]
-        timing = self._timings[number] = Timing(monotonic())
+        timing = self.timings[number] = Timing(monotonic())
         said = await self.chat.say(person, question(number), where, mention=True)
         # Only nanobot on Discord answers outside a thread.
         spots = {said.thread, said.spot} if self.chat.name == "discord" else {said.thread}
@@ -155,11 +157,13 @@ async def crowd(kind):
         bot.chat.enforce_rates = True
         await audience.warm_up()
         audience.seconds = LONG
-        timings = await audience.converse_at_once(threads=30, asks=1)
-        await audience.quiet()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(audience.converse_at_once(threads=30, asks=1), 40)
+        _warm_up, *timings = audience.timings.values()
         return {
             "crowd first": median(timing.first_words for timing in timings),
             "crowd whole": p95(timing.whole for timing in timings),
+            "crowd answered": sum(timing.whole < inf for timing in timings),
             "crowd refused": bot.chat.throttled,
         }
 
@@ -189,7 +193,7 @@ async def restart(kind):
         began = monotonic()
         await bot.start()
         await asyncio.wait([asking], timeout=15)
-        return {"restart": None if asking.cancel() else monotonic() - began}
+        return {"restart": inf if asking.cancel() else monotonic() - began}
 
 
 async def many(kind):
@@ -252,4 +256,5 @@ async def command_help(_kind):
 
 
 def p95(values):
-    return quantiles(values, n=20, method="inclusive")[-1]
+    in_order = sorted(values)
+    return in_order[ceil(len(in_order) * 0.95) - 1]
