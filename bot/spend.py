@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -49,10 +49,15 @@ Limit = tuple[str, Meter, list[Cap]]
 
 
 class Ledger:
+    counts_uncapped = True
+    """A meter in memory must miss no charge, since a cap can be set at any time."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
         self._meters: dict[tuple[str, ...], Meter] = {}
         self._day = ""
+        self.checking = asyncio.Lock()
+        """Requests that were advanced together would all see the others, and all be refused."""
 
     def advance(self, most: Usage, dollars: float, **key: str) -> AbstractAsyncContextManager[None]:
         """Let other processes see what a request may cost, for as long as it runs."""
@@ -85,7 +90,7 @@ class Allowance(Budget):
     async def spend(
         self, model: Model, estimate: int, usage: Usage, agent: str
     ) -> AsyncIterator[None]:
-        service, day = self.service, spend.day_of(time.time())
+        ledger, day = self.service.ledger, spend.day_of(time.time())
         who = {
             "person": self.person.id,
             "channel": self.place.channel,
@@ -93,9 +98,11 @@ class Allowance(Budget):
         }
         key = {"workspace": self.place.workspace, "day": day, "model": model.name, **who}
         hold = self._cost(model, most := Usage(estimate, REPLY_TOKENS))
-        async with service.ledger.advance(most, hold.dollars, **key):
-            limits = await self._limits(day, who, hold)
-            _check(limits, self._cost(model, Usage(estimate)))
+        async with AsyncExitStack() as request:
+            async with ledger.checking:
+                await request.enter_async_context(ledger.advance(most, hold.dollars, **key))
+                limits = await self._limits(day, who, hold)
+                _check(limits, self._cost(model, Usage(estimate)))
             for _, meter, _ in limits:
                 meter.held.add(hold)
             try:
@@ -108,7 +115,7 @@ class Allowance(Budget):
                     self._warn(label, meter, caps)
                 if usage.total:
                     self.models_used.add(model)
-                    service.db.write(spend.charge, usage, cost.dollars, **key)
+                    self.service.db.write(spend.charge, usage, cost.dollars, **key)
 
     async def _limits(self, day: str, who: dict[str, str], hold: Cap) -> list[Limit]:
         workspace, config = self.place.workspace, self.service.config.limits
@@ -119,11 +126,12 @@ class Allowance(Budget):
             (f"The agent {who['agent']} has", "agent", f"agent:{who['agent']}", 0),
             ("This workspace has", "", "workspace", config.workspace_tokens_per_day),
         )
-        limits = []
+        ledger, limits = self.service.ledger, []
         for label, column, name, ceiling in scopes:
-            scope = {column: who[column]} if column else {}
-            meter = await self.service.ledger.meter(hold, day, workspace=workspace, **scope)
-            limits.append((label, meter, [Cap(tokens=ceiling), caps.get(name, Cap())]))
+            if ceiling or name in caps or ledger.counts_uncapped:
+                scope = {column: who[column]} if column else {}
+                meter = await ledger.meter(hold, day, workspace=workspace, **scope)
+                limits.append((label, meter, [Cap(tokens=ceiling), caps.get(name, Cap())]))
         return limits
 
     def _cost(self, model: Model, usage: Usage) -> Cap:

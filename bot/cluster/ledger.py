@@ -13,6 +13,8 @@ class SharedLedger(Ledger):
     """Each request is charged in advance, and only then are the totals read. So of two requests
     that race for the last of a budget, at least one sees the other."""
 
+    counts_uncapped = False
+
     @asynccontextmanager
     async def advance(self, most: Usage, dollars: float, **key: str) -> AsyncIterator[None]:
         try:
