@@ -26,6 +26,7 @@ ROWS = {
     "crowd answered": ("Crowd: answers whole within 40 s", "{} of 30"),
     "crowd refused": ("Crowd: calls refused with 429", "{}"),
     "start": ("Start to connected", "{:.2f} s"),
+    "start cpu": ("CPU from start to connected", "{:.2f} s"),
     "restart": ("Restart to the end of a 5 s answer", "{:.1f} s"),
 }
 OWN_ROWS = {

@@ -171,13 +171,14 @@ async def crowd(kind):
 async def start(kind):
     """To an open socket on Slack, after a first start that makes the bot's files."""
     async with set_up(kind, "slack") as bot:
-        seconds = []
+        seconds, cpu = [], []
         for _ in range(6):
             began = monotonic()
             await bot.start()
             seconds.append(monotonic() - began)
+            cpu.append(bot.cpu_seconds())
             await bot.stop(kill=True)
-        return {"start": median(seconds[1:])}
+        return {"start": median(seconds[1:]), "start cpu": median(cpu[1:])}
 
 
 async def restart(kind):
