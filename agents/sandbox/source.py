@@ -1,6 +1,7 @@
 """Reads Python source without running any of it."""
 
 import ast
+import threading
 import warnings
 from collections.abc import Iterator
 from functools import reduce
@@ -48,6 +49,8 @@ _TYPES: dict[str, Any] = {
     "Any": Any,
     "object": Any,
 }
+_parsing = threading.Lock()
+"""Agents are read in threads, and on Python 3.11 two parses at once can raise `SystemError`."""
 
 
 def parse(code: str) -> ast.Module:
@@ -55,7 +58,7 @@ def parse(code: str) -> ast.Module:
     if len(code.lstrip("\n")) > MAX_CHARS:
         raise AgentError([Problem(f"The Funcs are over {MAX_CHARS:,} characters. Shorten them.")])
     try:
-        with warnings.catch_warnings(action="ignore"):  # Such as for "\d".
+        with _parsing, warnings.catch_warnings(action="ignore"):  # Such as for "\d".
             module = ast.parse(code)
     except SyntaxError as error:
         raise AgentError([Problem(f"Invalid Python: {error.msg}.", error.lineno or 0)]) from None
