@@ -116,6 +116,7 @@ async def vote(
                 async with asyncio.TaskGroup() as group:
                     for _ in range(wave):
                         group.create_task(sample(context))
+                        await asyncio.sleep(0)  # A large wave must not start in one go.
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
     if result.lead < lead:
