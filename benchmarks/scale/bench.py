@@ -185,10 +185,11 @@ async def installation(times, cpu):
         workspaces = data.WORKSPACE, f"discord:{bench.chats['Discord'].home.id}", LOCAL
         await bench.db.write(data.add_agents, workspaces, 100 * times)
         await bench.db.write(data.add_turns, data.WORKSPACE, 100_000 * times)
+        await bench.db.scrub()  # One write of this size leaves a log as large as the database.
         bench.http = Client(bench, await bench.token("api"))
         await bench.start()
         try:
-            await bench.ask("HTTP", agent="auto")  # Until the agents are embedded.
+            await bench.ask("Slack", agent="auto")  # Until the agents are embedded.
             yield bench
         finally:
             await bench.context.model.close()

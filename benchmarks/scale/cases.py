@@ -160,12 +160,12 @@ async def documents(bench, times):
     )
 
     async def upload():
-        file = {"manual.txt": data.prose(20_000 * times).encode()}
+        file = {"manual.txt": data.prose(10_000 * times).encode()}
         await bench.command("/agent-admin upload-documents ferry-1", files=file)
         await soon(lambda: bench.service.sql(f"{ours} AND embedded_with != ''"))
 
     ours = "SELECT 1 FROM document_source WHERE agent = 'ferry-1'"
-    await bench.time("Upload and embed 20 kB", "Slack", upload, 1)
+    await bench.time("Upload and embed 10 kB", "Slack", upload, 1)
     await bench.time_turns(
         "A routed question, with nothing to embed", ["Slack"], agent="auto", runs=7
     )
@@ -186,7 +186,9 @@ async def attachments(bench, times):
     sheet, code = {"sales.csv": data.table(9_000 * times)}, "sum(r['amount'] for r in rows)"
     await turn("Sum a CSV of 9,000 rows", "query_table", sheet, file="#doc1", code=code)
     text = {"manual.txt": data.prose(1_000_000 * times).encode()}
-    await turn("Search a 1 MB text file", "read_file", text, file="#doc1", query=SEARCHES[0])
+    await turn(
+        "Search a 1 MB text file", "read_file", text, ["HTTP"], file="#doc1", query=SEARCHES[0]
+    )
     points = range(100 * times)
     drawn = {"title": "Sales", "labels": [*map(str, points)], "values": [*points]}
     await turn("Chart 100 bars", "chart", interfaces=["Slack"], **drawn)

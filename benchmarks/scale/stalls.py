@@ -26,13 +26,20 @@ def main():
 
     with importing():
         from bot.service import Service
-    start = Service.start
+    start, widen = Service.start, launcher.widened
 
     async def watched(service):
         await start(service)
         service.background.start(watch(lambda stall: print(stall, file=file)))
 
-    Service.start = watched
+    def widened(platform):
+        """All but reading, or catching up on the stored threads would take the whole machine."""
+        documented = platform.rate
+        wider = widen(platform).rate
+        platform.rate = lambda act, place: (documented if act == "read" else wider)(act, place)
+        return platform
+
+    Service.start, launcher.widened = watched, widened
     with open(FILE, "a", buffering=1) as file:
         launcher.main()
 
