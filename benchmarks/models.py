@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from agents.models.base import Model, Request
 from agents.models.scripted import call
 from agents.models.settings import ModelSettings, connect
+from benchmarks.bundled import AGENTS
 from tests.fakes.model import FakeModel, Line
 
 THREADS, TURNS = 20, 5
@@ -65,7 +66,30 @@ async def embedded() -> None:
     )
     print(f"prompt: {reply.usage.input_tokens / (heard[0] - start):.0f} tokens/s")
     print(f"output: {(reply.usage.output_tokens - 1) / (heard[-1] - heard[0]):.1f} tokens/s")
+    await first_tokens(model)
     await model.close()
+
+
+async def first_tokens(model: Model) -> None:
+    """Agents take turns, so each one's prefix has to outlast the other's questions."""
+    complete, heard = model.complete, []
+
+    async def timed(request, on_text):
+        return await complete(
+            request, lambda text: (heard.append(time.perf_counter()), on_text(text))
+        )
+
+    model.complete = timed
+    for name, question in (
+        ("assistant", "Which river runs through Cairo?"),
+        ("dice", "Roll 2d6"),
+        ("assistant", "Who wrote Middlemarch?"),
+        ("dice", "Throw three twenty-sided dice"),
+    ):
+        heard.clear()
+        start = time.perf_counter()
+        await AGENTS[name].ask(question, model)
+        print(f"{name}: first token after {heard[0] - start:.1f} s")
 
 
 if __name__ == "__main__":

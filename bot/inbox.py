@@ -79,7 +79,7 @@ class Inbox:
         turn = admitted.turn
         if turn and turn.pending:
             # Nobody should wait in line to be refused, or to stop what the line waits for.
-            if turn.state == "done" or _is_stop(turn):
+            if turn.state == "done" or is_stop(turn):
                 service.dispatcher.handle_now(turn.id)
             else:
                 service.dispatcher.wake(turn.session)
@@ -157,7 +157,7 @@ def _admit(
         size = f"That message is over {limits.message_chars:,} characters. Send it in parts."
         turn.transcript.question = shorten(text, 200)
         end(turn, "limit", size)
-    elif not _is_stop(turn) and (refusal := overload(tx, turn, turn.sent_at, limits)):
+    elif not is_stop(turn) and (refusal := overload(tx, turn, turn.sent_at, limits)):
         end(turn, "limit", refusal, retryable=True)
     for file in message.attachments:
         key = files.attach(tx, turn, storable(file.name), file.media_type, file.size, file.url)
@@ -199,7 +199,7 @@ def _kind(
     return "command" if command and (addressed or command == STOP) else "question"
 
 
-def _is_stop(turn: Turn) -> bool:
+def is_stop(turn: Turn) -> bool:
     return turn.kind == "command" and typed_command(turn.transcript.question) == STOP
 
 

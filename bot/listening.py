@@ -26,12 +26,16 @@ def host_and_port(listen: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+class CannotListen(ThreadshotError):
+    pass
+
+
 def listen_at(host: str, port: int, setting: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
-        raise ThreadshotError(
+        raise CannotListen(
             f"Cannot listen on {host}:{port}: {cause}. Set another address as {setting}."
         ) from None

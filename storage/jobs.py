@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, LiteralString
 
 from procrastinate import PsycopgConnector
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
@@ -11,9 +11,10 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from psycopg import AsyncConnection
 from psycopg_pool import AsyncConnectionPool
-from sqlalchemy import Connection, column, exists, literal_column, select, table
+from sqlalchemy import ColumnElement, Connection, column, exists, literal_column, select, table
 
 from storage import turns
+from storage.tables import Turn
 
 __all__ = ["LEASE_SECONDS", "ConnectorException", "Job", "Queue"]
 
@@ -56,16 +57,36 @@ class Queue(JobManager):
         await self.finish_job(job, Status.SUCCEEDED, delete_job=True)
 
     async def live_workers(self) -> list[int]:
-        heard = "SELECT id FROM procrastinate_workers WHERE last_heartbeat > now() - %(lease)s"
-        lease = timedelta(seconds=LEASE_SECONDS)
-        rows = await self.connector.execute_query_all_async(heard, lease=lease)
-        return [row["id"] for row in rows]
+        return await self._ask(
+            "SELECT id FROM procrastinate_workers WHERE last_heartbeat > now() - %(lease)s"
+        )
+
+    async def beat(self, worker: int) -> list[datetime]:
+        """The database's time, or nothing if the worker is not registered."""
+        return await self._ask(
+            "UPDATE procrastinate_workers SET last_heartbeat = now() WHERE id = %(worker)s"
+            " RETURNING last_heartbeat",
+            worker=worker,
+        )
+
+    async def prune(self, as_of: datetime) -> None:
+        """Not as of now, since a database that stalls may run this before the others' beats."""
+        await self._ask(
+            "DELETE FROM procrastinate_workers WHERE %(as_of)s - %(lease)s"
+            " > greatest(last_heartbeat, pg_postmaster_start_time()) RETURNING id",
+            as_of=as_of,
+        )
 
     async def listen(self, queues: Collection[str], added: Callable[[], None]) -> None:
         async def notified(**_: Any) -> None:
             added()
 
         await self.listen_for_jobs(on_notification=notified, queues=queues)
+
+    async def _ask(self, query: LiteralString, **values: Any) -> list[Any]:
+        lease = timedelta(seconds=LEASE_SECONDS)
+        rows = await self.connector.execute_query_all_async(query, lease=lease, **values)
+        return [value for row in rows for value in row.values()]
 
 
 def drop_jobs(connection: Connection, worker: int, but: Collection[int]) -> None:
@@ -81,10 +102,18 @@ def release_abandoned(connection: Connection) -> int:
 
 def sessions_without_job(connection: Connection, platforms: Collection[str]) -> dict[str, str]:
     """Those with a turn that nobody has, and the platform of each."""
-    queued = exists().where(_jobs.c.lock.in_((turns.c.session, turns.c.id)))
     found = select(turns.c.session, turns.c.platform).distinct()
-    left = (turns.PENDING, turns.c.owner == 0, turns.c.platform.in_(platforms), ~queued)
-    return dict(connection.execute(found.where(*left)).all())
+    left = found.where(_left(platforms), ~exists().where(_jobs.c.lock == turns.c.session))
+    return dict(connection.execute(left).all())
+
+
+def commands_without_job(connection: Connection, platforms: Collection[str]) -> list[Turn]:
+    return turns.load(connection, turns.TURN.where(_left(platforms), turns.c.kind == "command"))
+
+
+def _left(platforms: Collection[str]) -> ColumnElement[bool]:
+    unowned = turns.PENDING & (turns.c.owner == 0) & turns.c.platform.in_(platforms)
+    return unowned & ~exists().where(_jobs.c.lock == turns.c.id)
 
 
 async def _autocommit(connection: AsyncConnection[Any]) -> None:

@@ -41,6 +41,7 @@ async def playground(config: Config, workspace: str, no_browser: bool) -> None:
     """Write, try and look inside agents in a browser, and serve the HTTP API."""
     with importing():
         from bot.cli.daemon import Taken, serve_until_stopped, sole_host
+        from bot.listening import CannotListen
         from bot.service import Service
         from bot.web.adapter import Web
         from bot.web.settings import WEB
@@ -62,7 +63,10 @@ async def playground(config: Config, workspace: str, no_browser: bool) -> None:
         with sole_host(config.database):
             service = Service(config, [Web(config.web)])
             await serve_until_stopped(service, lambda: invite(service.db))
-    except Taken:
+    except (Taken, CannotListen) as error:
+        # PostgreSQL has no lock, but a `serve` with this config holds the address.
+        if isinstance(error, CannotListen) and not (config.shared and config.web.listen):
+            raise
         tell("The playground is already running on this database.")
         async with _database(config) as db:
             await invite(db)

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from time import monotonic
 
-from bot.cluster.dispatcher import IN_ORDER, queue_of
+from bot.cluster.dispatcher import AT_ONCE, IN_ORDER, queue_of
+from bot.inbox import is_stop
 from storage import jobs
 from storage.database import Database
 
@@ -50,27 +51,31 @@ class Lease:
             await asyncio.sleep(BEAT_SECONDS)
 
     async def give_up(self) -> None:
-        with suppress(jobs.ConnectorException):
-            await self._queue.unregister_worker(self.worker)
+        if self.worker:
+            with suppress(jobs.ConnectorException):
+                await self._queue.unregister_worker(self.worker)
 
     async def _renew(self) -> None:
         began = monotonic()
-        await self._queue.update_heartbeat(self.worker)
-        if self.worker not in await self._queue.live_workers():
+        while not (beaten := await self._queue.beat(self.worker)):
             if self.worker:
                 log.warning("This worker was silent for too long, so its turns were handed on.")
             self.worker = await self._queue.register_worker()
-        if self._until and began > self._until - jobs.LEASE_SECONDS / 2:
-            # If the database was down, the others are as late as we are, and not dead.
-            self._calm_at = began + jobs.LEASE_SECONDS
-        self._until = began + jobs.LEASE_SECONDS
+        if self._until and monotonic() > self._until - jobs.LEASE_SECONDS / 2:
+            # If the database was out of reach, the others are as late as we are, and not dead.
+            self._calm_at = monotonic() + jobs.LEASE_SECONDS
+        [self._beaten_at], self._until = beaten, began + jobs.LEASE_SECONDS
 
     async def _sweep(self) -> None:
+        db, queue = self._db, self._queue
         await self.current()
         if monotonic() > self._calm_at:
-            await self._queue.prune_stalled_workers(jobs.LEASE_SECONDS)
-        if freed := await self._db.write(jobs.release_abandoned):
+            await queue.prune(self._beaten_at)
+        if freed := await db.write(jobs.release_abandoned):
             log.warning("Taking over %d turns of a worker that is gone.", freed)
-        forgotten = await self._db.read(jobs.sessions_without_job, self._platforms)
-        for session, platform in forgotten.items():
-            await self._queue.add(queue_of(IN_ORDER, platform), IN_ORDER, session)
+        for turn in filter(is_stop, await db.read(jobs.commands_without_job, self._platforms)):
+            await queue.add(queue_of(AT_ONCE, turn.platform), AT_ONCE, turn.id)
+        for session, platform in (
+            await db.read(jobs.sessions_without_job, self._platforms)
+        ).items():
+            await queue.add(queue_of(IN_ORDER, platform), IN_ORDER, session)

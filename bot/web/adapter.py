@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 RIGHTS_SECONDS = 10
 """How long we take a chat platform's word that someone is an admin."""
+LOOK_SECONDS = 1
+"""How often a follower looks unasked, since a turn that is erased or queued posts nothing."""
 STOP = "agent stop "
 """How the line of a draft's button begins, which is all that names a post's turn."""
 
@@ -43,7 +45,7 @@ class Web(Platform):
 
     def __init__(self, settings: WebSettings) -> None:
         self.server = Server(settings)
-        self._changes: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._drafts = Drafts()
         self.sending: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         """By idempotency key, so that of two requests with one key the second sees the first."""
         self._vouched: dict[tuple[str, str], tuple[float, Person]] = {}
@@ -52,6 +54,7 @@ class Web(Platform):
         from bot.web.app import application
 
         await self.start_sending(listener)
+        self.service.background.keep_going(self._drafts.listen)
         # Turns that run in this process have ended before the server is closed. Others go on.
         await self.server.start(application(self), DRAIN_SECONDS if self.service.db.shared else 1)
         # For a `playground` that finds us here.
@@ -60,7 +63,8 @@ class Web(Platform):
 
     async def start_sending(self, listener: Listener) -> None:
         self.service = cast("Service", listener)
-        self._drafts = StoredDrafts(self.service.db) if self.service.db.shared else Drafts()
+        if self.service.db.shared:
+            self._drafts, self.draft_seconds = StoredDrafts(self.service.db), 0.2
 
     async def close(self) -> None:
         await self.server.close()
@@ -74,18 +78,12 @@ class Web(Platform):
 
     async def edit(self, place: Place, message_id: str, post: Post, key: str) -> None:
         if post.controls and (line := post.controls[0].command).startswith(STOP):
-            await self._drafts.put(line.removeprefix(STOP), message_id, post)
-            self._announce(place)
+            await self._drafts.put(session_id(place), line.removeprefix(STOP), message_id, post)
         else:
             await self.delete(place, message_id)
 
     async def delete(self, place: Place, message_id: str) -> None:
-        await self._drafts.drop(message_id)
-        self._announce(place)
-
-    def _announce(self, place: Place) -> None:
-        if changed := self._changes.pop(session_id(place), None):
-            changed.set()
+        await self._drafts.drop(session_id(place), message_id)
 
     async def draft_of(self, turn: Turn) -> Post | None:
         return await self._drafts.of(turn.id) if turn.state == "running" else None
@@ -93,14 +91,14 @@ class Web(Platform):
     async def follow(self, turn: Turn) -> AsyncIterator[Turn]:
         """The turn as stored, each time that it may have changed, until it is done or waiting."""
         while True:
-            changed = self._changes.setdefault(turn.session, asyncio.Event())
+            changed = self._drafts.next_change(turn.session)
             if (stored := await self.service.db.read(turns.get, turn.id)) is None:
                 return
             yield stored
             if stored.state in ("done", "waiting"):
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), self._drafts.look_seconds)
+                await asyncio.wait_for(changed.wait(), LOOK_SECONDS)
 
     async def person(self, workspace: str, person_id: str) -> Person:
         held = await self.service.db.read(web.valid_tokens, workspace=workspace, person=person_id)

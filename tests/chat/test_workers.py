@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from agents import call
+from bot.config import ConfigError
 from bot.platform import Rate
 from tests.fakes.chat import until
 from tests.fakes.model import Line
@@ -38,6 +39,23 @@ async def test_questions_wait_for_a_worker_even_if_their_job_is_lost(bot, chat):
     assert await bot.service.dispatcher.workers() == 0
     await bot.add_worker()
     assert (await bot.answer_to(asked)).text == "OK"
+
+
+async def test_a_stop_whose_job_is_lost_still_stops(bot, chat, model, monkeypatch):
+    model.script(slow := Line("Once upon a time", gate=asyncio.Event(), gate_after=3))
+    asked = await chat.say("alice", "a story", mention=True)
+    await slow.started.wait()
+    monkeypatch.setattr(bot.service.dispatcher, "handle_now", lambda turn: None)
+    await chat.say("alice", "stop", asked.thread)
+    await bot.handled(asked)
+    assert bot.sql("SELECT outcome FROM turn WHERE kind = 'question'") == [("stopped",)]
+
+
+async def test_a_worker_that_cannot_start_says_why(unstarted):
+    unstarted.settings["agents"]["default"] = "asistant"
+    with pytest.raises(ConfigError, match="assistant"):
+        await unstarted.add_worker()
+    await unstarted.stop()
 
 
 async def test_a_stop_needs_no_free_place_and_outlasts_its_worker(world, bot, chat, model):

@@ -72,7 +72,7 @@ class Health:
         if found.workers == 0:
             problem = "No worker is alive. Start `threadshot worker`."
         elif waited > self._service.config.monitoring.queue_seconds:
-            problem = "A turn has waited too long to start. The workers are full or stuck."
+            problem = "A turn has waited too long. The workers are full, stuck, or lack a token."
         else:
             return {"ok": True, **facts}
         return {"ok": False, **facts, "problem": problem}
