@@ -92,11 +92,12 @@ async def _serve(service: Service, started: Started | None) -> None:
         log.info("Connected to %s." if service.receives else "Working for %s.", name.title())
     if started:
         await started()
+    gc.freeze()  # Each full collection would hold the loop to look at all that was loaded.
     try:
         await service.warm_up()
     except ThreadshotError as error:
         log.error("%s", error)
-    gc.freeze()  # Each full collection would hold the loop to look at all that was loaded.
+    gc.freeze()
     log.info("Answering with %s", service.model.describe())
     if isinstance(service.model, RemoteModel) and not service.model.reached:
         log.warning("That model's server does not answer yet. `threadshot doctor` can say why.")
