@@ -1,9 +1,12 @@
 """Bar and line charts, posted with the answer."""
 
 import asyncio
+import gc
 import math
 import re
 import threading
+from functools import cache
+from importlib import import_module
 from io import BytesIO
 from textwrap import fill
 from typing import Literal
@@ -38,7 +41,14 @@ async def chart(
     return File(f"{name}.png", await asyncio.to_thread(_draw, title, labels, series, kind))
 
 
+@cache
+def _load_matplotlib() -> None:
+    import_module("matplotlib.figure")
+    gc.freeze()  # It has so many objects that every later full collection would hold the loop.
+
+
 def _draw(title: str, labels: list[str], series: dict[str, list[float]], kind: str) -> bytes:
+    _load_matplotlib()
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.font_manager import findfont, get_font
@@ -78,6 +88,7 @@ def _draw(title: str, labels: list[str], series: dict[str, list[float]], kind: s
             drawn = axes.lines or [bars[0] for bars in axes.containers]
             figure.legend(drawn, names, loc="outside lower center", ncols=4, frameon=False)
         figure.savefig(picture := BytesIO(), format="png")
+        figure.clear()  # Or its parts are left to a full collection, which holds the loop.
     return picture.getvalue()
 
 
