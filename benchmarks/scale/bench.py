@@ -181,11 +181,11 @@ async def installation(times, cpu):
         for name, source in data.AGENT_FILES.items():
             service.add_file(name, source)
         await embedder().embed(["Download the model, if need be."])
+        workspaces = data.WORKSPACE, f"discord:{service.chats[1].home.id}", LOCAL
+        async with data.filling(service.folder / "bot.db") as tx:
+            data.add_agents(tx, workspaces, 100 * times)
+            data.add_turns(tx, data.WORKSPACE, 100_000 * times)
         bench = Bench(service, site, times, cpu)
-        workspaces = data.WORKSPACE, f"discord:{bench.chats['Discord'].home.id}", LOCAL
-        await bench.db.write(data.add_agents, workspaces, 100 * times)
-        await bench.db.write(data.add_turns, data.WORKSPACE, 100_000 * times)
-        await bench.db.scrub()  # One write of this size leaves a log as large as the database.
         bench.http = Client(bench, await bench.token("api"))
         await bench.start()
         try:

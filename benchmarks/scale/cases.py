@@ -77,7 +77,7 @@ async def answers(bench, times):
     def cost(shape):
         started = process_time()
         for flavor in SLACK, DISCORD:
-            split(shape(3_000 * times), flavor)
+            split(shape(3_000), flavor)
         return process_time() - started
 
     worst = max(texts.SHAPES.values(), key=cost)(3_000 * times)
@@ -172,9 +172,10 @@ async def documents(bench, times):
     await bench.command(
         "/agent-admin upload-documents ferry-1", files={"more.txt": data.prose(700_000).encode()}
     )
+    stored = "SELECT id FROM document WHERE name = 'more.txt' AND stamp != ''"
+    [(more,)] = await soon(lambda: bench.service.sql(stored))
     await bench.time_turns("The same, while passages are embedded", ["Slack"], agent="auto", runs=7)
     assert bench.service.sql(f"{ours} AND embedded_with = ''"), "Embedding ended too soon."
-    [(more,)] = bench.service.sql("SELECT id FROM document WHERE name = 'more.txt'")
     await bench.command(f"/agent-admin remove-document ferry-1 {more}")
 
 
@@ -210,7 +211,7 @@ async def memory(bench, times):
 async def database(bench, times):
     await bench.time_turns("100,000 stored turns: a question", (*CHATS, "HTTP"), runs=7)
     usage = partial(bench.command, "/agent-admin usage 30")
-    await bench.time("The usage of 30 days", "Slack", usage, 1)
+    await bench.time("The usage of 30 days", "Slack", usage)
     await bench.time("The usage of 30 days", "HTTP", partial(bench.get, "/playground/usage"), 1)
     review = partial(bench.command, "/agent-admin review ferry-0")
     await bench.time("Review the busiest agent", "Slack", review, 1)

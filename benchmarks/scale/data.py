@@ -1,12 +1,15 @@
 """What the installations hold. Large tables are filled in SQL, by copying one real row."""
 
+import os
 import random
 import time
+from contextlib import asynccontextmanager
 from itertools import cycle, islice, product
 from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
+from sqlalchemy import NullPool, create_engine
 
 from agents import BUILTINS, Transcript
 from agents.authoring.markdown import read_agent
@@ -16,6 +19,7 @@ from bot.features.documents.passages import split
 from bot.outlines import write_outline
 from bot.sessions import open_session
 from storage import documents, turns, versions
+from storage.database import Database
 from storage.tables import TABLES, Turn, new_id
 from tests.fakes.slack_server import TEAM
 
@@ -92,6 +96,18 @@ def prose(chars):
     return (PROSE * (chars // len(PROSE) + 1))[:chars]
 
 
+@asynccontextmanager
+async def filling(path):
+    """A new database, written without the log and the syncs that would double the time."""
+    await Database(path).close()
+    with create_engine(f"sqlite:///{path}", poolclass=NullPool).begin() as tx:
+        for pragma in "journal_mode = OFF", "synchronous = OFF", "cache_size = -500000":
+            tx.exec_driver_sql(f"PRAGMA {pragma}")
+        yield tx
+    with path.open("rb") as file:
+        os.fsync(file)
+
+
 def add_agents(tx, workspaces, count):
     outline = write_outline(read_agent(SOURCE, funcs=BUILTINS))
     for workspace, n in product(workspaces, range(count)):
@@ -153,7 +169,6 @@ def add_sessions(tx, place, count, turns_each, **changes):
 
 def add_turns(tx, workspace, count):
     """By 199 people. Half are one agent's, 2% failed, and a tenth are rated."""
-    tx.exec_driver_sql("PRAGMA cache_size = -500000")
     add_sessions(
         *(tx, Place("slack", workspace, "C0PAST", "past", "public"), count // 4, 4),
         author="'person-' || (n % 199)",
