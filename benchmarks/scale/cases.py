@@ -233,7 +233,7 @@ async def database(bench, times):
 
 def _other_commands():
     """Each names an agent of its own, since some take theirs away."""
-    given = {"cap": "user 500k", "usage": "30"}
+    given = {"cap": "user 500m", "usage": "30"}
     for number, each in enumerate(commands.signatures(), 2):
         if (each.group, each.name) not in (("agent-admin", "usage"), ("agent-admin", "pause")):
             required = (param for param in each.params if param.required)
