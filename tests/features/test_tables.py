@@ -108,6 +108,23 @@ def test_a_last_row_that_may_be_an_average_is_named():
     assert "row 4 (Average, 3.5)" in read("who,it\nAl,5\nBo,2\nAverage,3.5\n").notes[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("it\n10\n20.5\n30.5\n", True),
+        ("a,it\n1,10\n4,20\n5,30\n", True),
+        ("who,it\nAl,10\nBo,20\nOverall,30\n", True),
+        ("it\n10\n20\n31\n", False),
+        ("a,it\n1,10\n2,20\n3,40\n", False),
+        ("it\n10\n10\n", False),
+    ],
+)
+def test_a_last_row_that_may_be_a_total_is_kept_and_named(text, named):
+    table = read(text)
+    assert len(table.rows()) == text.count("\n") - 1
+    assert ["equals the sum" in note for note in table.notes] == [True] * named
+
+
 def test_a_spreadsheet_s_own_numbers_are_never_in_doubt():
     grid = [["Sales", ""], ["who", 2024.0], ["Al", 1.234], ["Bo", 2.0], ["Total", 3.234]]
     assert read_table(rows_of(grid)).totals() == {"2024": 3.234}

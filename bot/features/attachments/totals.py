@@ -68,8 +68,22 @@ def without_totals(body: list[Row], notes: list[str]) -> list[Row]:
             continue
         if plain or (named and last):
             notes.append(f"Kept {row}, which does not look like a total.")
+        elif last and len(kept) > 1 and _sums_each_column(row, kept):
+            notes.append(
+                f"Kept {row}, which equals the sum of the others. "
+                "If it is their total, the totals are doubled: say so."
+            )
         kept.append(row)
     return kept
+
+
+def _sums_each_column(row: Row, others: list[Row]) -> bool:
+    """With no label or gap to go by, this may be chance: 1, 2, 3."""
+    columns = [at for at, cell in enumerate(row.cells) if any(amounts(cell).values())]
+    return bool(columns) and all(
+        _Sums(float).add(Row(0, [each.cells[at]]) for each in others).match(Row(0, [row.cells[at]]))
+        for at in columns
+    )
 
 
 def _is_statistic(row: Row) -> bool:
