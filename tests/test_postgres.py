@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from agents.transcript import Transcript
 from bot.cli.daemon import sole_server
-from bot.config import STORAGE_VARIABLE
+from bot.config import STORAGE_VARIABLE, Config
 from bot.features.systems.secrets import KEY_VARIABLE
 from bot.history import _store
 from storage import documents, erasing, files, schema, sessions, settings, turns, versions
@@ -257,6 +257,7 @@ async def test_a_copy_carries_on_where_sqlite_left_off(cli, postgres, monkeypatc
     assert (await db.write(documents.add_source, "w", "c", "")).id > dropped.id
     await db.close()
     monkeypatch.setenv(STORAGE_VARIABLE, url)
+    (cli.folder / "bot.db-chat").rename(Config.load().beside("chat"))
     await cli.run("chat", "--continue", input="Which ferry?\n")
     assert "Tabs\tand \\N and \\. stay ⛴" in cli.prompt()
 

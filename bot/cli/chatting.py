@@ -26,4 +26,4 @@ async def run_chat(config: Config, *, resume: bool = False) -> None:
         from bot.terminal.conversation import local_service
 
     async with local_service(config) as service:
-        await Chat(service).run(resume=resume)
+        await Chat(service, resume=resume).run()

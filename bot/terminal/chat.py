@@ -4,9 +4,11 @@ import asyncio
 import signal
 import sys
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain, zip_longest
+
+from filelock import FileLock, Timeout
 
 from agents.agent import Agent
 from agents.errors import ThreadshotError
@@ -31,37 +33,59 @@ from bot.terminal.drawing import greeting, keyed
 from bot.terminal.keyboard import Keyboard
 from bot.terminal.screen import PlainScreen, Screen
 from bot.ui import Form, Post, Reply
-from storage import settings, turns
+from storage import sessions, turns
 
-LAST = "last_conversation"
 LEAVE = ("/quit", "/exit")
 
 
 class Chat:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, *, resume: bool) -> None:
         self._service = service
-        self._conversation = Conversation(service)
         self._choices: list[Choice] = []
         self._piped_form: Form | None = None
         """In a pipe, the form that the next line may fill."""
         self._history = service.config.beside("history")
+        self._last = service.config.beside("chat")
+        """Names the conversation that was last spoken in on this machine."""
+        self._resuming = resume
+        thread = self._last.read_text() if resume and self._last.exists() else ""
+        self._conversation = Conversation(service, thread)
         self._screen = PlainScreen()
         self._keyboard: Keyboard | None = None
         if sys.stdin.isatty() and sys.stdout.isatty():
             self._screen = Screen()
             self._keyboard = Keyboard(self._history, service.redact, service.signatures())
 
-    async def run(self, *, resume: bool) -> None:
-        await self._greet()
-        if resume:
-            await self._resume()
-        async for typed in self._lines():
-            if typed.casefold() in LEAVE:
-                return
+    async def run(self) -> None:
+        with self._alone():
+            await self._greet()
+            if self._resuming:
+                await self._resume()
+            async for typed in self._lines():
+                if typed.casefold() in LEAVE:
+                    return
+                try:
+                    await self._take(typed)
+                except ThreadshotError as error:
+                    self._screen.note(str(error))
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Two chats in one conversation would both run its unfinished turn."""
+        file = self._service.config.beside(f"chat-{self._conversation.place.thread}.lock")
+        try:
+            held = FileLock(file, blocking=False).acquire()
+        except Timeout:
+            raise ThreadshotError(
+                "The last conversation is open in another `threadshot chat`. "
+                "Leave that one first, or start without --continue."
+            ) from None
+        with held:
             try:
-                await self._take(typed)
-            except ThreadshotError as error:
-                self._screen.note(str(error))
+                yield
+            finally:
+                with suppress(OSError):  # Windows keeps a file that is open.
+                    file.unlink()
 
     async def _greet(self) -> None:
         service = self._service
@@ -77,11 +101,9 @@ class Chat:
 
     async def _resume(self) -> None:
         db, screen = self._service.db, self._screen
-        if not (last := await db.read(settings.applying, LOCAL, LAST)):
-            screen.note("There is no earlier conversation, so this is a new one.")
-            return
-        self._conversation = Conversation(self._service, last[0])
         session = session_id(self._conversation.place)
+        if not await db.read(sessions.get, session):
+            screen.note("There is no earlier conversation, so this is a new one.")
         for turn in (await db.read(turns.history, session, 0))[-1:]:
             if self._keyboard or turn.state == "waiting":
                 screen.note(f"Continuing after: {one_line(turn.transcript.question, 200)}")
@@ -119,7 +141,7 @@ class Chat:
                 self._screen.print(keyed("›", line))
             self._choices = []
             await conversation.say(line)
-            await self._service.db.write(settings.put, LOCAL, LAST, conversation.place.thread)
+            self._last.write_text(conversation.place.thread)
         await self._follow()
 
     async def _reply(self, reply: Reply) -> None:

@@ -70,6 +70,24 @@ async def test_a_piped_line_never_approves(shell, model, wiper):
     assert not wiper.exists()
 
 
+async def test_a_conversation_is_continued_by_one_chat_at_a_time(shell, model):
+    assert "no earlier conversation" in (await shell.run("chat", "--continue", input="")).stderr
+    model.script(Line("Never finished", gate=asyncio.Event(), gate_after=0), "Finished.")
+    first = await shell.spawn("chat")
+    first.stdin.write(b"go\n")
+    await until(lambda: model.requests and Config.load().beside("chat").exists(), 60)
+
+    refused = await shell.run("chat", "--continue", input="")
+    assert (refused.exit_code, len(model.requests)) == (1, 1)
+    assert "open in another" in refused.stderr
+    assert (await shell.run("chat", input="/list\n")).exit_code == 0
+
+    first.kill()
+    await first.wait()
+    assert (await shell.run("chat", "--continue", input="")).stdout == "Finished.\n"
+    assert [*Config.load().beside("chat").parent.glob("*chat-*")] == []
+
+
 def drawn(post):
     console = Console(file=io.StringIO(), force_terminal=True, color_system=None, width=200)
     console.print(draw(post))
