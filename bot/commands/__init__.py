@@ -2,7 +2,6 @@
 
 from bot.commands import (  # noqa: F401 - they fill the table
     access,
-    connecting,
     conversation,
     knowledge,
     personal,
@@ -10,6 +9,8 @@ from bot.commands import (  # noqa: F401 - they fill the table
     playground,
     releasing,
     reports,
+    secrets,
+    servers,
     teaching,
     writing,
 )

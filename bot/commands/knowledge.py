@@ -5,7 +5,7 @@ from pathlib import PurePath
 from agents.errors import ThreadshotError
 from agents.text import one_line, plural
 from bot.commands.call import Call, Refusal
-from bot.commands.table import AGENT, command, hidden
+from bot.commands.table import AGENT, PAGE, command, hidden
 from bot.commands.wording import listed, number, page_number, when
 from bot.features.documents.converting import MAX_BYTES, convert
 from bot.features.documents.entries import Entry
@@ -26,7 +26,7 @@ MENU = 25
     "See, upload and remove an agent's documents",
     AGENT,
     FILE,
-    hidden("page", required=False),
+    PAGE,
     editors=True,
 )
 async def show(call: Call, name: str, page: str = "") -> Reply:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agents.text import one_line, plural
 from bot.commands.call import Call, Refusal
-from bot.commands.table import command, hidden
+from bot.commands.table import PAGE, command, hidden
 from bot.commands.wording import paged
 from bot.features.memory.feature import comes_up
 from bot.features.schedules.times import following, rhythm, spelled, zone_of
@@ -14,7 +14,6 @@ from bot.ui import Button, Menu, Option, Reply
 from storage import memories, schedules
 from storage.schedules import Schedule
 
-PAGE = hidden("page", required=False)
 ID = hidden("which")
 ALL = "all"
 

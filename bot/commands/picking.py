@@ -13,7 +13,7 @@ from agents.authoring.parts import to_markdown
 from agents.text import did_you_mean, one_line
 from bot.choosing import AUTO
 from bot.commands.call import Call, Refusal
-from bot.commands.table import AGENT, COMMANDS, Command, command, hidden
+from bot.commands.table import AGENT, COMMANDS, PAGE, Command, command, hidden
 from bot.commands.wording import paged, shown_or_attached
 from bot.context import Colleagues
 from bot.events import Message, Person, Place
@@ -52,7 +52,7 @@ async def suggest(service: Service, place: Place, person: Person, typed: str) ->
     return options({**await Colleagues(service, place, person).agents(), **resting}, typed)
 
 
-@command("agent", "list", "See the agents", hidden("page", required=False))
+@command("agent", "list", "See the agents", PAGE)
 async def list_agents(call: Call, page: str = "") -> Reply:
     items, more = paged(list((await call.agents()).items()), page, "agent list")
     if not (shown := dict(items)):

@@ -10,7 +10,7 @@ from agents.authoring.stanzas import write_example
 from agents.testing import Verdict, run_tests, squeezed
 from agents.text import one_line, plural
 from bot.commands.call import Call, Refusal
-from bot.commands.table import AGENT, command, hidden
+from bot.commands.table import AGENT, PAGE, command, hidden
 from bot.commands.wording import number, paged, shown_or_attached, when
 from bot.events import Place
 from bot.markdown import code, escape
@@ -170,14 +170,7 @@ def _report(results: list[tuple[Verdict, Verdict | None]], live: int) -> str:
     return "\n".join(lines)
 
 
-@command(
-    "agent-admin",
-    "history",
-    "List an agent's versions",
-    AGENT,
-    hidden("page", required=False),
-    editors=True,
-)
+@command("agent-admin", "history", "List an agent's versions", AGENT, PAGE, editors=True)
 async def history(call: Call, name: str, page: str = "") -> Reply:
     state = await call.editable(name, removed=True)
     stored = await call.service.db.read(versions.history, state.workspace, state.name)

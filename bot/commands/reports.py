@@ -11,8 +11,8 @@ from itertools import groupby
 
 from agents.text import one_line, plural
 from bot.commands.call import Call, Refusal
-from bot.commands.table import command, hidden
-from bot.commands.wording import PAGE, names, number, page_number
+from bot.commands.table import PAGE, command
+from bot.commands.wording import PAGE_SIZE, names, number, page_number
 from bot.markdown import code, escape, fence
 from bot.policy import Cap, Policy
 from bot.spend import in_words
@@ -158,8 +158,8 @@ async def cap(call: Call, scope: str = "", amount: str = "") -> Reply:
 
 async def _list_caps(call: Call) -> Reply:
     caps = list(call.policy.caps.items())
-    lines = [escape(f"{await _capped(call, key)} has {in_words(c)}") for key, c in caps[:PAGE]]
-    lines += [f"and {len(caps) - PAGE:,} more"] if len(caps) > PAGE else []
+    lines = [escape(f"{await _capped(call, key)} has {in_words(c)}") for key, c in caps[:PAGE_SIZE]]
+    lines += [f"and {len(caps) - PAGE_SIZE:,} more"] if len(caps) > PAGE_SIZE else []
     listing = "\n".join(f"- {line}" for line in lines) or "No caps are set."
     how = f"{call.spelled('agent-admin cap user 50k')} or {code('cap workspace $5')}"
     return Reply(f"{listing}\n\nTo set one: {how}")
@@ -200,19 +200,19 @@ def _check_cap(call: Call, key: str, chosen: Cap) -> None:
         )
 
 
-@command("agent-admin", "audit", "See who changed what, and when", hidden("page", required=False))
+@command("agent-admin", "audit", "See who changed what, and when", PAGE)
 async def audit_log(call: Call, page: str = "") -> Reply:
     at = page_number(page)
     changes = await call.service.db.read(
-        audit.latest, call.place.workspace, (at - 1) * PAGE, PAGE + 1
+        audit.latest, call.place.workspace, (at - 1) * PAGE_SIZE, PAGE_SIZE + 1
     )
     lines = []
-    for day, of_day in groupby(changes[:PAGE], lambda change: day_of(change.at)):
+    for day, of_day in groupby(changes[:PAGE_SIZE], lambda change: day_of(change.at)):
         lines.append(f"\n**{day}** (UTC)")
         lines += (
             f"- {time.strftime('%H:%M', time.gmtime(each.at))} **{escape(each.name)}** "
             + escape(one_line(each.what, 300))
             for each in of_day
         )
-    older = (Button("Older", f"agent-admin audit {at + 1}"),) if len(changes) > PAGE else ()
+    older = (Button("Older", f"agent-admin audit {at + 1}"),) if len(changes) > PAGE_SIZE else ()
     return Reply("\n".join(lines).strip() or "Nothing has been changed yet.", older)

@@ -60,6 +60,7 @@ def hidden(name: str, *, required: bool = True) -> Param:
 
 
 TURN = hidden("turn")
+PAGE = hidden("page", required=False)
 
 
 def signatures() -> list[Signature]:

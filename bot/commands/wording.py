@@ -13,7 +13,7 @@ from bot.ui import Button, Control, File, Reply
 
 T = TypeVar("T")
 
-PAGE = 20
+PAGE_SIZE = 20
 SHOWN_CHARS = 3_000
 LISTED_PROBLEMS = 10
 
@@ -31,9 +31,11 @@ def page_number(page: str) -> int:
 
 def paged(items: Sequence[T], page: str, line: str) -> tuple[Sequence[T], tuple[Control, ...]]:
     """One page of items, and the button that runs `line` for the next."""
-    end = min(page_number(page), -(-len(items) // PAGE)) * PAGE  # The list may have shrunk.
+    end = (
+        min(page_number(page), -(-len(items) // PAGE_SIZE)) * PAGE_SIZE
+    )  # The list may have shrunk.
     more = Button(f"{len(items) - end:,} more", f"{line} {page_number(page) + 1}")
-    return items[end - PAGE : end], (more,) if len(items) > end else ()
+    return items[end - PAGE_SIZE : end], (more,) if len(items) > end else ()
 
 
 def shown_or_attached(text: str, file: str, language: str = "") -> Reply:

@@ -14,7 +14,7 @@ from agents.errors import AgentError
 from agents.text import plural, shorten
 from bot.commands.call import Call, Refusal
 from bot.commands.releasing import draft_buttons, release
-from bot.commands.table import AGENT, command, hidden
+from bot.commands.table import AGENT, PAGE, command, hidden
 from bot.commands.wording import listed, number, paged, shown_or_attached
 from bot.markdown import code, escape, size
 from bot.ui import Field, File, Form, Param, Reply
@@ -169,13 +169,7 @@ async def _form_again(call: Call, form: Form, parts: Parts, error: AgentError | 
     return await call.offer(again, f"Nothing was saved yet.\n{problems}", "Fix it")
 
 
-@command(
-    "agent-admin",
-    "list",
-    "See the state of each agent",
-    hidden("page", required=False),
-    editors=True,
-)
+@command("agent-admin", "list", "See the state of each agent", PAGE, editors=True)
 async def list_agents(call: Call, page: str = "") -> Reply:
     registry, workspace = call.service.registry, call.place.workspace
     live, states = await registry.agents(workspace), await registry.states(workspace)

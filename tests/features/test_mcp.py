@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from agents import call
-from bot.commands.connecting import _digest
+from bot.commands.servers import _digest
 from tests.fakes.chat import until
 from tests.fakes.desk import Desk
 from tests.fakes.site import TOKEN, decide, fill, last_result, on_slack, register, store_secret

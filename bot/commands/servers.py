@@ -1,43 +1,30 @@
-"""Storing secrets, connecting MCP servers and remote agents, and waiving approvals."""
+"""Connecting MCP servers and remote agents, and waiving approvals."""
 
 import asyncio
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from hashlib import sha256
 
-from agents.authoring.checks import agent_name
 from agents.errors import ThreadshotError
 from agents.models.base import Json
 from agents.text import one_line
 from bot.commands.call import Call, Refusal
+from bot.commands.forms import offer_again, typed_values
 from bot.commands.releasing import release
-from bot.commands.table import command, hidden
+from bot.commands.table import PAGE, command, hidden
 from bot.commands.wording import page_number, paged
 from bot.features.browsing.settings import host_of
 from bot.features.systems.feature import Systems
-from bot.features.systems.secrets import BEARER, SENT_AS, Secret
-from bot.features.systems.servers import Offer
+from bot.features.systems.servers import Offer, Servers
 from bot.markdown import code, escape
-from bot.redaction import SHORTEST
 from bot.ui import Button, Control, Field, Form, Menu, Option, Reply
 from storage import systems
 from storage.systems import Server
 
-NAME, PAGE = hidden("name"), hidden("page", required=False)
+NAME = hidden("name")
 KINDS = {"mcp": "MCP server", "agent": "Remote agent"}
 
-SECRET_FORM = Form(
-    "Store a secret",
-    "agent-admin secret-add",
-    (
-        Field("name", "Name", hint="What agents call it, such as tracker", required=True),
-        Field("host", "The one host it goes to", hint="Such as api.example.com", required=True),
-        Field("value", "Value", hint="It is never shown again", required=True),
-        Field("sent_as", "Sent as", value=BEARER, hint="Or a header such as X-Api-Key, or ?key"),
-    ),
-)
-SERVER_FORM = Form(
+FORM = Form(
     "Connect a server",
     "agent-admin server-add",
     (
@@ -57,62 +44,14 @@ SERVER_FORM = Form(
 )
 
 
-@command("agent-admin", "secret", "Store or remove a secret for another system", PAGE)
-async def secret(call: Call, page: str = "") -> Reply:
-    stored = await call.service.db.read(systems.secrets, workspace=call.place.workspace)
-    if not stored:
-        return await add_secret(call)
-    shown, more = paged(stored, page, "agent-admin secret")
-    lines = (f"- {code(s.name)} goes to {code(s.host)} as {code(s.sent_as)}" for s in shown)
-    add = Button("Add or replace", SECRET_FORM.command, "primary")
-    remove = Menu("Remove", "agent-admin secret-drop", tuple(Option(s.name, s.name) for s in shown))
-    return Reply("\n".join(lines), (add, remove, *more))
-
-
-@command("agent-admin", "secret-add")
-async def add_secret(call: Call) -> Reply:
-    if not call.request.submitted:
-        return await call.offer(SECRET_FORM, "Enter the secret in a form, never in a message.")
-    typed, errors = _typed(call, SECRET_FORM)
-    try:
-        typed["host"] = host_of(typed["host"])
-    except ValueError:
-        errors["host"] = "Give one host, such as api.example.com."
-    if not SENT_AS.fullmatch(sent_as := typed["sent_as"] or BEARER):
-        errors["sent_as"] = f"Write {BEARER}, a header such as X-Api-Key, or ?key."
-    value = typed["value"]
-    if sent_as == BEARER:
-        value = value.removeprefix("Bearer ")
-    if len(value) < SHORTEST or not (value.isascii() and value.isprintable()):
-        errors["value"] = f"A secret is one line of {SHORTEST} or more ASCII characters."
-    elif value in f"{typed['name']} {typed['host']} {sent_as}":
-        errors["value"] = "Put the value in this field alone, since the others are shown."
-    if errors:
-        # Forms are stored, and the value may have been pasted into any field that is at fault.
-        safe = {k: v for k, v in typed.items() if k not in errors and not (value and value in v)}
-        return await _again(call, SECRET_FORM, safe | {"value": ""}, errors)
-
-    name, host = typed["name"], typed["host"]
-    await _systems(call).vault.put(call.place.workspace, Secret(name, host, value, sent_as))
-    await call.audit(f"stored the secret {name} for {host}")
-    return Reply(f"Stored. Requests to {code(host)} can use it with {code(f'secret: {name}')}.")
-
-
-@command("agent-admin", "secret-drop", "", NAME)
-async def drop_secret(call: Call, name: str) -> Reply:
-    await call.service.db.write(systems.drop_secret, call.place.workspace, name)
-    await call.audit(f"removed the secret {name}")
-    return Reply(f"Removed the secret {code(name)}.")
-
-
 @command("agent-admin", "connect", "Connect MCP servers and remote agents", PAGE)
 async def connect(call: Call, page: str = "") -> Reply:
-    servers = [*(await _systems(call).servers.of(call.place.workspace)).values()]
+    servers = [*(await _servers(call).of(call.place.workspace)).values()]
     if not servers:
         return await add_server(call)
     shown, more = paged(servers, page, "agent-admin connect")
     lines = (f"- {code(s.name)} · {KINDS[s.kind]} · {_where(s)}" for s in shown)
-    add = Button("Connect another", SERVER_FORM.command, "primary")
+    add = Button("Connect another", FORM.command, "primary")
     choose = Menu("Open", "agent-admin server", tuple(Option(s.name, s.name) for s in shown))
     return Reply("\n".join(lines), (add, choose, *more))
 
@@ -120,10 +59,10 @@ async def connect(call: Call, page: str = "") -> Reply:
 @command("agent-admin", "server-add")
 async def add_server(call: Call) -> Reply:
     if not call.request.submitted:
-        return await call.offer(SERVER_FORM, "Describe the server.")
-    typed, errors = _typed(call, SERVER_FORM)
+        return await call.offer(FORM, "Describe the server.")
+    typed, errors = typed_values(call, FORM)
     workspace, name, secret = call.place.workspace, typed["name"], typed["secret"].lower()
-    if name in await _systems(call).servers.of(workspace):
+    if name in await _servers(call).of(workspace):
         errors["name"] = "That name is taken. Pick another, or disconnect that server first."
     if secret and not await call.service.db.read(systems.secret, workspace, secret):
         errors["secret"] = "No secret has that name. Store one first, and give its name here."
@@ -136,7 +75,7 @@ async def add_server(call: Call) -> Reply:
             return await _read_again(call, server, new=True)
         except ThreadshotError as error:
             errors["url"] = one_line(str(error), 400)
-    return await _again(call, SERVER_FORM, typed, errors)
+    return await offer_again(call, FORM, typed, errors)
 
 
 @command("agent-admin", "server", "", NAME, PAGE)
@@ -181,7 +120,7 @@ async def _set_waiver(call: Call, name: str, page: str, digest: str, *, waived: 
 
 async def _read_again(call: Call, server: Server, *, new: bool = False, page: str = "") -> Reply:
     """Store a server as it describes itself now. For a remote agent, that is a new version."""
-    servers, draft = _systems(call).servers, None
+    servers, draft = _servers(call), None
     await call.request.respond(Reply(f"Asking {code(server.name)}…"))
     if server.kind == "mcp":
         tools = await servers.list_tools(server)
@@ -254,30 +193,11 @@ def _where(server: Server) -> str:
     return code(host_of(server.url)) if server.url else "the operator's"
 
 
-def _systems(call: Call) -> Systems:
-    return call.service.feature(Systems)
+def _servers(call: Call) -> Servers:
+    return call.service.feature(Systems).servers
 
 
 async def _server(call: Call, name: str) -> Server:
-    if server := (await _systems(call).servers.of(call.place.workspace)).get(name):
+    if server := (await _servers(call).of(call.place.workspace)).get(name):
         return server
     raise Refusal(f"There is no server called {code(name[:60])}.")
-
-
-def _typed(call: Call, form: Form) -> tuple[dict[str, str], dict[str, str]]:
-    """A form's values, and what is wrong with its name."""
-    typed = {field.name: call.request.values.get(field.name, "").strip() for field in form.fields}
-    try:
-        return typed | {"name": agent_name(typed["name"])}, {}
-    except ValueError:
-        return typed, {"name": "Use up to 40 letters (a to z), digits, - and _."}
-
-
-async def _again(call: Call, form: Form, values: dict[str, str], errors: dict[str, str]) -> Reply:
-    redact = call.service.redact
-    fields = tuple(
-        replace(f, value=redact(values.get(f.name, f.value)), error=redact(errors.get(f.name, "")))
-        for f in form.fields
-    )
-    faults = "\n".join(f"- {f.label}: {escape(f.error)}" for f in fields if f.error)
-    return await call.offer(replace(form, fields=fields), f"Nothing was saved.\n{faults}", "Fix it")
