@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 AUTO = "auto"
-FALLBACK = "assistant"
+ASSISTANT = "assistant"
+"""It answers what fits no other agent."""
 SHORT_WORDS = 4
 """A follow-up of up to this many words means little without what came before it."""
 
@@ -40,11 +41,11 @@ async def choose_agent(service: Service, session: Session, turn: Turn, person: P
         chosen = await service.db.read(
             settings.applying, turn.workspace, "agent", turn.channel, person.id
         )
-        choices = (*chosen, service.config.agents.default.casefold(), AUTO)
+        choices = (*chosen, service.config.agents.default, AUTO)
         name = next(c for c in (name, *choices) if c in agents or c == AUTO)
     if routed := name == AUTO:
         name = await _route(colleagues, turn.transcript.question, session.agent)
-        turn.routed = name != (session.agent if session.agent in agents else FALLBACK)
+        turn.routed = name != (session.agent if session.agent in agents else ASSISTANT)
 
     # `ask NAME` in mid-conversation is for one question, and so is a stand-in for an agent that
     # this person may not use. At a channel's top level, everyone keeps their own choice.
@@ -81,10 +82,10 @@ async def _route(colleagues: Colleagues, question: str, current: str) -> str:
     agents = await colleagues.agents()
     if not agents:
         raise ThreadshotError("No agent is open to you here. An admin can add or open one.")
-    staying = current in agents and current != FALLBACK
+    staying = current in agents and current != ASSISTANT
     if len(agents) == 1 or (staying and len(question.split()) <= SHORT_WORDS):
         return current if staying else next(iter(agents))
-    fallback = current if staying else FALLBACK
+    fallback = current if staying else ASSISTANT
     try:
         best, *_ = await colleagues.rank(question)
     except ThreadshotError as error:

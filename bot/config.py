@@ -11,7 +11,15 @@ from typing import Annotated, Any, Self
 from urllib.parse import unquote
 
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from agents.context import Limits
 from agents.embeddings import EmbeddingSettings
@@ -49,7 +57,7 @@ class StorageConfig(Section):
 
 class AgentsConfig(Section):
     paths: list[str] = []
-    default: str = "auto"
+    default: Annotated[str, AfterValidator(str.casefold)] = "auto"
     bundled: bool = True
     chat_funcs: list[str] = []
     """The host's Funcs that agents made in chat may use, beside the harmless built-in ones."""

@@ -52,7 +52,7 @@ async def agents(config: Config) -> list[Finding]:
         )
     else:
         findings.append(Finding("There are no agents.", "Run `threadshot agent new NAME`.", True))
-    if (default := config.agents.default.casefold()) not in (AUTO, *names):
+    if (default := config.agents.default) not in (AUTO, *names):
         fix = did_you_mean(default, names).strip() or "Name one that loads, or `auto`."
         findings.append(Finding(f"`agents.default` is `{default}`, which is no agent.", fix))
     return findings

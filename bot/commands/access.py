@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.choosing import AUTO
 from bot.commands.call import Call, Refusal
+from bot.commands.picking import agent_or_auto
 from bot.commands.table import AGENT, command
 from bot.commands.wording import names
 from bot.markdown import escape
@@ -26,11 +26,10 @@ ALL = "Leave it empty for all."
 
 @command("agent-admin", "default", "Set the agent that answers in this channel", AGENT)
 async def default(call: Call, name: str) -> Reply:
-    name = AUTO if name.casefold() == AUTO else (await call.agent(name)).name
+    name, who = await agent_or_auto(call, name)
     place = call.place
     await call.service.db.write(settings.put, place.workspace, "agent", name, place.channel)
     await call.audit(f"made {name} the agent of {await names(call, place.channel)}")
-    who = "The best fitting agent" if name == AUTO else f"**{escape(name)}**"
     return Reply(f"{who} now answers new threads in this channel, for all who picked no other.")
 
 
@@ -61,9 +60,7 @@ async def channel(call: Call) -> Reply:
             "helpers": "".join(helpers),
         }
     )
-    what = {"mentions": "mentions", "everything": "every new post", "nothing": "nothing"}[
-        chosen.answers
-    ]
+    what = "every new post" if chosen.answers == "everything" else chosen.answers
     how = f"answer {what}, {'in the channel' if chosen.inline else 'in threads'}"
     if helpers:
         how += f', and "Get a person" calls {await names(call, *helpers)}'

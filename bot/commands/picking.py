@@ -70,14 +70,21 @@ async def use(call: Call, name: str = "") -> Reply:
         automatic = Option(AUTO, AUTO, "Whichever fits the question")
         menu = Menu("Use an agent", "agent use", (automatic, *options(await call.agents())[:24]))
         return Reply("Which agent should answer?", (menu,))
-    name = AUTO if name.casefold() == AUTO else (await call.agent(name)).name
+    name, who = await agent_or_auto(call, name)
     await call.service.db.write(_choose, call.place, call.person.id, name)
-    who = "The best fitting agent" if name == AUTO else f"**{escape(name)}**"
     if call.place.thread:
         return Reply(f"{who} now answers in this thread.")
     if call.place.audience == "direct":
         return Reply(f"{who} now answers in this conversation.")
     return Reply(f"{who} now answers your new questions in this channel.")
+
+
+async def agent_or_auto(call: Call, typed: str) -> tuple[str, str]:
+    """The name to store, and what to call it in a reply."""
+    if typed.casefold() == AUTO:
+        return AUTO, "The best fitting agent"
+    name = (await call.agent(typed)).name
+    return name, f"**{escape(name)}**"
 
 
 def _choose(tx: Transaction, place: Place, person: str, name: str) -> None:

@@ -5,10 +5,9 @@ import re
 from agents.agent import Agent
 from agents.models.embedded import EmbeddedModel
 from agents.replies import model_for
+from bot.choosing import ASSISTANT
 from bot.context import ChatContext
 from storage import turns
-
-ASSISTANT = "assistant"
 
 
 def by_default(agent: Agent, context: ChatContext, cue: re.Pattern[str]) -> bool:

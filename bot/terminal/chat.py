@@ -94,7 +94,7 @@ class Chat:
             self._screen.note(f"Answering with {service.model.describe()}")
             return
         agents = await service.registry.agents(LOCAL)
-        questions = _to_try(agents, service.config.agents.default.casefold())
+        questions = _to_try(agents, service.config.agents.default)
         self._choices = [Choice(question, question) for question in questions]
         self._screen.print(greeting(service.model.describe(), agents, questions))
         await service.warm_up()

@@ -79,7 +79,7 @@ class Documents(Feature):
 
     async def work(self) -> None:
         """Only while serving: a command at the terminal indexes just what it is asked about."""
-        while any(platform.durable for platform in self.service.platforms.values()):
+        while self.service.durable:
             try:
                 await self._tend_all()
             except Exception:

@@ -7,11 +7,12 @@ from agents.agent import Agent
 from agents.calls import Waiting
 from agents.errors import FuncError
 from agents.funcs import Func
+from bot.choosing import ASSISTANT
 from bot.context import ChatContext
 from bot.events import Place
 from bot.features.base import Feature
 from bot.features.browsing.leaks import exposure
-from bot.features.personal import ASSISTANT, by_default, closed_thread
+from bot.features.personal import by_default, closed_thread
 from bot.markdown import escape
 from bot.sessions import session_id
 from storage import memories, sessions

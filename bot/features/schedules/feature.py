@@ -89,7 +89,7 @@ class Schedules(Feature):
 
 
 def _refusal(context: ChatContext) -> str:
-    if not context.turn or not context.service.platforms[context.place.platform].durable:
+    if not context.turn or context.place.platform not in context.service.durable:
         return "schedules work only in Slack and Discord."
     if context.turn.message_id.startswith(running.KEY):
         return "this is the scheduled run, which cannot schedule more. Do the task now."
