@@ -18,7 +18,7 @@ from agents.embeddings import Embedder, Vectors
 log = logging.getLogger(__name__)
 
 # Everyday talk that is for no agent in particular. It shows what "unrelated" looks like to the
-# embedding model in use, so that one threshold serves any model .
+# embedding model in use, so that one threshold serves any model.
 BACKGROUND = (
     "Hello there",
     "Thanks, that helps",

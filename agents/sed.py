@@ -12,8 +12,9 @@ from getopt import GetoptError, gnu_getopt
 from agents.context import Context
 from agents.errors import FuncError
 from agents.models.base import Features, Json, Model, Request
-from agents.tasks import BadReply, TaskAgent
+from agents.tasks import TaskAgent
 from agents.text import shorten
+from agents.typed import BadReply
 from agents.voting import Vote, vote
 
 MAX_REQUEST_CHARS = 2000

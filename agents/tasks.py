@@ -15,8 +15,6 @@ from agents.models.base import Completion, Features, Json, Model, ModelError, Re
 from agents.text import did_you_mean
 from agents.typed import BadReply, RegexExtractModel, adapter_for, has_pattern, read_typed
 
-__all__ = ["Arguments", "BadReply", "RegexExtractModel", "TaskAgent", "placeholders", "read_typed"]
-
 Arguments: TypeAlias = Mapping[str, Any] | None
 
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")

@@ -11,8 +11,9 @@ from agents.asking import context_for
 from agents.context import Context
 from agents.errors import LimitReached, ThreadshotError
 from agents.models.base import Model, ModelError
-from agents.tasks import Arguments, BadReply, TaskAgent
+from agents.tasks import Arguments, TaskAgent
 from agents.text import one_line, plural
+from agents.typed import BadReply
 
 TEMPERATURE = 0.8
 

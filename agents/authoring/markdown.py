@@ -5,33 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from agents.agent import Agent
-from agents.authoring.checks import add_host_funcs, agent_name, check_calls, missing_agents, settle
+from agents.authoring.checks import add_host_funcs, agent_name, check_calls, settle
 from agents.authoring.front_matter import FrontMatter, read_front_matter
 from agents.authoring.links import Tool, strictest
-from agents.authoring.parts import (
-    Parts,
-    add_example,
-    join_source,
-    locate,
-    split_source,
-    to_markdown,
-)
 from agents.authoring.sections import split_sections
 from agents.authoring.stanzas import parse_examples
 from agents.errors import AgentError, Problem
 from agents.funcs import Func
 from agents.text import did_you_mean, one_line
-
-__all__ = [
-    "Parts",
-    "add_example",
-    "join_source",
-    "locate",
-    "missing_agents",
-    "read_agent",
-    "split_source",
-    "to_markdown",
-]
 
 
 def read_agent(source: str, *, name: str = "", file: str = "", funcs: Mapping[str, Func]) -> Agent:

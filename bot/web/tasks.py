@@ -10,7 +10,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, create_model
 
 from agents.errors import ThreadshotError
-from agents.tasks import BadReply, RegexExtractModel, TaskAgent, placeholders, read_typed
+from agents.tasks import TaskAgent, placeholders
+from agents.typed import BadReply, RegexExtractModel, read_typed
 from agents.voting import TEMPERATURE, vote
 from bot.web import studio
 from bot.web.shapes import Given, Text

@@ -9,7 +9,7 @@ from agents import sed
 from agents.errors import FuncError
 from agents.models.scripted import ScriptedModel, call
 from agents.sed import Command, WriteSed, apply, edit, run_sed
-from agents.tasks import BadReply
+from agents.typed import BadReply
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" and not shutil.which("gsed"), reason="needs GNU sed"

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 from agents.errors import AgentError, ThreadshotError
 from agents.models.base import Completion, ModelError
 from agents.models.scripted import ScriptedModel, call
-from agents.tasks import BadReply, RegexExtractModel, TaskAgent, read_typed
+from agents.tasks import TaskAgent
+from agents.typed import BadReply, RegexExtractModel, read_typed
 
 
 class Towns(RegexExtractModel):

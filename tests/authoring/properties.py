@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from agents.arguments import read_arguments, write_arguments
-from agents.authoring.markdown import join_source, locate, read_agent, split_source
+from agents.authoring.markdown import read_agent
+from agents.authoring.parts import join_source, locate, split_source
 from agents.authoring.stanzas import parse_examples, write_example
 from agents.builtins import BUILTINS
 from agents.errors import AgentError, FuncError

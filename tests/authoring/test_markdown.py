@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from agents.authoring.markdown import (
+from agents.authoring.checks import missing_agents
+from agents.authoring.markdown import read_agent
+from agents.authoring.parts import (
     Parts,
     add_example,
     join_source,
     locate,
-    missing_agents,
-    read_agent,
     split_source,
     to_markdown,
 )

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from agents.authoring.markdown import add_example, read_agent
+from agents.authoring.markdown import read_agent
+from agents.authoring.parts import add_example
 from agents.authoring.sections import trim
 from agents.authoring.stanzas import escape_markers, parse_examples, unescape_markers, write_example
 from agents.transcript import ASK_AGENT, Step, Transcript

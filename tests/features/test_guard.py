@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+from unittest.mock import patch
 
 import pytest
 from aiohttp import web
@@ -21,10 +22,7 @@ PUBLIC = ["93.184.215.14", "2606:2800:21f::1", "64:ff9b::5db8:d70e"]
 
 
 def resolving_to(*addresses):
-    async def resolve(host):
-        return addresses
-
-    return resolve
+    return patch("bot.features.browsing.guard.look_up", return_value=addresses)
 
 
 @pytest.fixture
@@ -37,20 +35,21 @@ async def site(monkeypatch):
 
 async def test_a_name_is_admitted_only_if_every_address_of_it_is_public():
     url, network = URL("https://a.example"), NetworkSettings()
-    assert list(await admit(network, url, resolving_to(*PUBLIC))) == PUBLIC
+    with resolving_to(*PUBLIC):
+        assert list(await admit(network, url)) == PUBLIC
     for address in NOT_PUBLIC.split():
-        with pytest.raises(RequestError, match="not a public address"):
-            await admit(network, url, resolving_to(PUBLIC[0], address))
+        with resolving_to(PUBLIC[0], address), pytest.raises(RequestError, match="not a public"):
+            await admit(network, url)
 
 
 async def test_an_allowed_host_is_exactly_that_host_and_port():
     network = NetworkSettings(allow_hosts=["https://Wiki.corp/", "db.corp:8080"])
-    inside = resolving_to("10.0.0.5")
     for url in "http://wiki.corp/a", "https://WIKI.corp.", "http://db.corp:8080":
-        assert await admit(network, URL(url), inside)
+        with resolving_to("10.0.0.5"):
+            assert await admit(network, URL(url))
     for url in "http://wiki.corp:22", "http://a.wiki.corp", "http://db.corp", "http://wiki.corp.x":
-        with pytest.raises(RequestError, match="allow_hosts"):
-            await admit(network, URL(url), inside)
+        with resolving_to("10.0.0.5"), pytest.raises(RequestError, match="allow_hosts"):
+            await admit(network, URL(url))
 
 
 @pytest.mark.parametrize(

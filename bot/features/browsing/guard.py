@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import codecs
 import socket
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -91,15 +91,11 @@ async def look_up(host: str) -> Sequence[str]:
     return [str(address[0]) for *_, address in found]
 
 
-async def admit(
-    network: NetworkSettings,
-    url: URL,
-    resolve: Callable[[str], Awaitable[Sequence[str]]] | None = None,
-) -> Sequence[str]:
+async def admit(network: NetworkSettings, url: URL) -> Sequence[str]:
     """The addresses at which `url` may be reached. Connect to these, with no second look-up."""
     host = host_of(web_address(url))
     try:
-        addresses = await (resolve or look_up)(url.raw_host or "")
+        addresses = await look_up(url.raw_host or "")
     except (OSError, UnicodeError):
         raise RequestError(f"There is no host called {url.host}.") from None
     if host not in network.allow_hosts and not all(is_public(ip_address(a)) for a in addresses):
