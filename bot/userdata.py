@@ -16,7 +16,7 @@ from storage.leases import exclusive
 
 MOST_CHARS = 1_000_000
 
-_locks: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = WeakValueDictionary()
+_locks: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
 
 class StoredUserStore(UserStore):
@@ -28,7 +28,7 @@ class StoredUserStore(UserStore):
     async def open(self, agent: str, user: str) -> AsyncIterator[UserStorage]:
         """One call at a time has it, and a call that fails changes nothing."""
         key = {"workspace": self._workspace, "agent": agent, "person": user}
-        here = _locks.setdefault(tuple(key.values()), asyncio.Lock())
+        here = _locks.setdefault((self._db, *key.values()), asyncio.Lock())
         async with here, exclusive(self._db, "user data", *key.values()):
             before = await self._db.read(people.data, **key)
             storage = UserStorage(json.loads(before, object_hook=_with_bytes))
@@ -36,8 +36,9 @@ class StoredUserStore(UserStore):
             after = json.dumps(storage, default=_without_bytes)
             if len(after) > MOST_CHARS:
                 raise FuncError(f"storage holds at most {MOST_CHARS:,} characters for a user.")
-            if after != before:
-                await self._db.write(people.save_data, after, **key)
+            # Another process can get in between: on SQLite, or while this one is frozen.
+            if after != before and not await self._db.write(people.save_data, before, after, **key):
+                raise FuncError("another call changed the storage, so this one's change is lost.")
 
 
 def _without_bytes(value: object) -> dict[str, str]:

@@ -14,8 +14,11 @@ def data(connection: Connection, /, **key: str) -> str:
     return connection.scalar(select(user_data.c.data).filter_by(**key)) or "{}"
 
 
-def save_data(connection: Connection, /, data: str, **key: str) -> None:
-    connection.execute(upsert(user_data, replace=["data"]), key | {"data": data})
+def save_data(connection: Connection, /, before: str, after: str, **key: str) -> bool:
+    """False if it is no longer as it was `before`."""
+    if unchanged := data(connection, **key) == before:
+        connection.execute(upsert(user_data, replace=["data"]), key | {"data": after})
+    return unchanged
 
 
 def keep_form(connection: Connection, workspace: str, person: str, form: str, turn: str) -> str:

@@ -3,9 +3,12 @@
 import time
 from dataclasses import replace
 
-from agents import call
+import pytest
+
+from agents import FuncError, call
 from bot.events import Message, Person, Request
 from bot.sessions import place_of
+from bot.userdata import StoredUserStore
 from storage import sessions
 from tests.fakes.chat import Fault, until
 
@@ -59,6 +62,17 @@ async def test_storage_lasts_and_is_one_person_s_own(world, bot, chat, model):
     assert "dentist" not in str(model.requests[-1])
     await bot.ask("my notes?", "random")
     assert bot.prompt().endswith("alice's notes: dentist")
+
+
+async def test_storage_that_another_process_changed_is_not_overwritten(world, bot, model):
+    model.script(call("note", text="dentist"), "Noted")
+    await bot.ask("note it")
+    [(workspace, agent, person)] = bot.sql("SELECT workspace, agent, person FROM user_data")
+    with pytest.raises(FuncError, match="change is lost"):
+        async with StoredUserStore(bot.runner.db, workspace).open(agent, person) as storage:
+            storage["notes"] = ["ours"]
+            bot.sql("UPDATE user_data SET data = ?", theirs := '{"notes": ["theirs"]}')
+    assert bot.sql("SELECT data FROM user_data") == [(theirs,)]
 
 
 async def test_forget_erases_a_person_s_data_or_a_thread(world, bot, chat, model):

@@ -9,6 +9,20 @@ from bot.config import ConfigError
 from bot.platform import Rate
 from tests.fakes.chat import until
 from tests.fakes.model import Line
+from tests.fakes.site import TOKEN, store_secret
+
+COUNTER = """
+import asyncio
+from agents import CodeShotAgent, UserStorage
+
+agent = CodeShotAgent("I count.")
+
+@agent.register_func
+async def count(storage: UserStorage):
+    seen = storage.get("count", 0)
+    await asyncio.sleep(0.3)
+    storage["count"] = seen + 1
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -144,6 +158,28 @@ async def test_a_budget_holds_over_workers(unstarted, chat, model):
     gate.set()
     await unstarted.handled(first)
     assert (await unstarted.ask("three")).text == "OK"
+
+
+async def test_storage_loses_no_update_between_workers(unstarted, chat, model):
+    unstarted.add_file("counter.py", COUNTER)
+    unstarted.settings["agents"]["default"] = "counter"
+    await unstarted.start()
+    await unstarted.stop_worker()
+    for _ in range(2):
+        await unstarted.add_worker(concurrency=1)
+    model.brain = lambda request: (
+        Line("Counted")
+        if request["messages"][-1]["role"] == "tool"
+        else Line(calls=[call("count")])
+    )
+    for message in [await chat.say("alice", "count", mention=True) for _ in range(4)]:
+        await unstarted.handled(message)
+    assert unstarted.sql("SELECT data FROM user_data") == [('{"count": 4}',)]
+
+
+async def test_a_worker_redacts_a_new_secret_that_it_has_not_used(bot, chat):
+    await store_secret(chat, "a.example")
+    await until(lambda: bot.runner.redact(TOKEN) == "[secret]")
 
 
 async def test_a_rate_holds_over_processes(bot):
