@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -46,29 +46,18 @@ class Router:
         self._vectors: SampleVectors | None = None
 
     async def route(
-        self,
-        question: str,
-        agents: Sequence[Agent],
-        taught: Taught | None = None,
-        among: Collection[str] | None = None,
+        self, question: str, agents: Sequence[Agent], taught: Taught | None = None
     ) -> Match | None:
         """The best agent, or None when none fits."""
-        matches = await self.rank(question, agents, taught, among)
+        matches = await self.rank(question, agents, taught)
         return matches[0] if matches and matches[0].fits else None
 
     async def rank(
-        self,
-        question: str,
-        agents: Sequence[Agent],
-        taught: Taught | None = None,
-        among: Collection[str] | None = None,
+        self, question: str, agents: Sequence[Agent], taught: Taught | None = None
     ) -> list[Match]:
-        """Every agent, or those that `among` names, best first."""
-        allowed = None if among is None else set(among)
+        """Every agent, best first."""
         groups = {
-            agent.name: samples(agent, (taught or {}).get(agent.name, ()))
-            for agent in agents
-            if allowed is None or agent.name in allowed
+            agent.name: samples(agent, (taught or {}).get(agent.name, ())) for agent in agents
         }
         if not groups:
             return []

@@ -1,7 +1,6 @@
 """A shopping list for each person. It shows `UserStorage`, and a Func that needs approval."""
 
-from agents import CodeShotAgent, UserStorage
-from agents.errors import FuncError
+from agents import CodeShotAgent, FuncError, UserStorage
 
 BASE_PROMPT = "I keep your shopping list. I look at it before I say what is on it."
 

@@ -1,4 +1,4 @@
-"""The examples in the README and the docs work."""
+"""The examples and the links in the README and the docs work."""
 
 import ast
 import re
@@ -52,3 +52,14 @@ async def test_markdown_agents_pass_the_check(page):
     for source in AGENT.findall(TEXTS[page]):
         agent = read_agent(source, name="example", file=page, funcs=BUILTINS)
         assert agent.warnings + await try_funcs(agent.funcs.values()) == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "SECURITY.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r'(?:\]\(|src=")(?!http)([^\s")]+)', page.read_text(encoding="utf-8")):
+        file, _, anchor = link.partition("#")
+        target = page.parent / (file or page.name)
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link

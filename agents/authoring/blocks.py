@@ -14,6 +14,7 @@ from agents.authoring.markers import (
     read_fence,
     read_marker,
     split_lines,
+    trim,
     unescape,
 )
 from agents.errors import Problem
@@ -36,8 +37,7 @@ class Block:
     @property
     def text(self) -> str:
         first, *rest = self.lines
-        text = "\n".join((first.lstrip(), *rest)).rstrip()
-        return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+        return trim("\n".join((first.lstrip(), *rest)))
 
 
 def is_special(line: str) -> bool:

@@ -65,6 +65,11 @@ def split_lines(text: str) -> list[str]:
     return re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
 
 
+def trim(text: str) -> str:
+    """Drop blank lines at both ends, and keep the first line's indentation."""
+    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :].rstrip()
+
+
 def read_marker(line: str, exact: bool = False) -> Marker | None:
     """With `exact`, only Fixie's own spellings count."""
     if exact and not _FIXIE.match(line[:300]):
@@ -144,7 +149,3 @@ def unescape(line: str, is_special: Callable[[str], object]) -> str:
 def escape_markers(text: str) -> str:
     """Put a backslash before each line that would read as a marker, of either form."""
     return "".join(escape(line, is_marker_like) for line in text.splitlines(keepends=True))
-
-
-def unescape_markers(text: str) -> str:
-    return "".join(unescape(line, is_marker_like) for line in text.splitlines(keepends=True))

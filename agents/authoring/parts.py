@@ -7,14 +7,13 @@ from typing import Literal
 
 from agents.agent import Agent
 from agents.authoring.front_matter import entries, plain, write_front_matter
-from agents.authoring.markers import escape, read_fence, split_lines
+from agents.authoring.markers import escape, read_fence, split_lines, trim
 from agents.authoring.sections import (
     is_heading,
     next_fence,
     section_title,
     source_lines,
     split_sections,
-    trim,
 )
 from agents.authoring.stanzas import write_example
 

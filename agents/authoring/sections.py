@@ -14,6 +14,7 @@ from agents.authoring.markers import (
     read_fence,
     read_marker,
     split_lines,
+    trim,
     unescape,
 )
 from agents.errors import AgentError, Problem
@@ -59,11 +60,6 @@ class Sections:
     """Python only: fences are blanked, and the prose around them is made into comments."""
     tests: Section = field(default_factory=Section)
     problems: list[Problem] = field(default_factory=list)
-
-
-def trim(text: str) -> str:
-    """Drop blank lines at both ends, and keep the first line's indentation."""
-    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :].rstrip()
 
 
 def source_lines(source: str) -> list[str]:

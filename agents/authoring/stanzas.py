@@ -8,20 +8,11 @@ from itertools import groupby
 
 from agents.arguments import write_arguments
 from agents.authoring.blocks import AS_TEXT, Block, is_special, read_blocks
-from agents.authoring.markers import (
-    escape,
-    escape_markers,
-    fence_after,
-    read_fence,
-    split_lines,
-    unescape_markers,
-)
+from agents.authoring.markers import escape, fence_after, read_fence, split_lines
 from agents.errors import Problem
 from agents.funcs import Func
 from agents.text import one_line
 from agents.transcript import ASK_AGENT, Example, Step, Transcript
-
-__all__ = ["escape_markers", "parse_examples", "unescape_markers", "write_example"]
 
 MAX_EXAMPLES = 10_000
 

@@ -62,7 +62,7 @@ async def try_funcs(funcs: Iterable[Func]) -> list[Problem]:
 
 @dataclass(frozen=True)
 class _Call:
-    """Makes calls take turns: a run's, so that it holds one worker however many calls it makes,
+    """Makes calls take turns: a run's, so that it holds one process however many calls it makes,
     and those on one user's storage, so that none undoes another's write."""
 
     code: str

@@ -17,7 +17,7 @@ SECONDS = 2.0
 SLEEP_SECONDS = 5.0
 MEMORY_MB = 64
 OUTPUT_CHARS = 1_000_000
-WORKERS = 8
+PROCESSES = 8
 
 # The result becomes JSON inside, where a vast or tangled one meets the sandbox's limits.
 _PRELUDE = f"""
@@ -78,7 +78,7 @@ async def run_python(
 
 
 async def close() -> None:
-    """End the worker processes. The next call starts new ones."""
+    """End the processes. The next call starts new ones."""
     global _pool
     pool, _pool = _pool, None
     if pool:
@@ -93,7 +93,7 @@ async def _started() -> AsyncMonty:
 
         pool = await AsyncMonty(
             min_processes=0,  # So one that loses a race to start holds nothing.
-            max_processes=WORKERS,
+            max_processes=PROCESSES,
             request_timeout=SECONDS * 15,
             # Counting CPU time keeps a busy machine from failing sound code.
             execution_clock="cpu" if sys.platform == "linux" else "wall",

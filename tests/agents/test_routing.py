@@ -54,7 +54,7 @@ async def test_refuses_what_fits_no_agent(router, question):
 
 async def test_no_agents_need_no_model(router, server):
     assert await router.route("Roll a d20", []) is None
-    assert await router.rank("Roll a d20", BOTH, among=[]) == []
+    assert await router.rank("Roll a d20", []) == []
     assert server.texts == []
 
 
@@ -70,11 +70,6 @@ async def test_taught_questions_count_only_for_the_caller_that_brings_them(route
     taught = {"ferry": ["Can I bring a bicycle?"], "gone": ["bring a bicycle"]}
     assert (await router.route("bring my bicycle", BOTH, taught)).name == "ferry"
     assert await router.route("bring my bicycle", BOTH) is None
-
-
-async def test_among_leaves_the_others_out(router):
-    assert [m.name for m in await router.rank("Roll a d20", BOTH, among={"ferry"})] == ["ferry"]
-    assert await router.route("Roll a d20", BOTH, among={"ferry"}) is None
 
 
 async def test_an_edit_embeds_only_what_is_new(router, server):

@@ -5,9 +5,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agents.authoring.markdown import read_agent
+from agents.authoring.markers import escape_markers, trim
 from agents.authoring.parts import add_example
-from agents.authoring.sections import trim
-from agents.authoring.stanzas import escape_markers, parse_examples, unescape_markers, write_example
+from agents.authoring.stanzas import parse_examples, write_example
 from agents.transcript import ASK_AGENT, Step, Transcript
 from tests.authoring.properties import FUNCS, check_agent_file, check_examples, shape
 
@@ -132,7 +132,6 @@ def test_python_accepts_what_fixie_did(text):
 def test_escaping():
     text = "plain\nQ: a\r  Observation 2: b\n\\A: c"
     assert escape_markers(text) == "plain\n\\Q: a\r  \\Observation 2: b\n\\\\A: c"
-    assert unescape_markers(escape_markers(text)) == text
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
