@@ -21,8 +21,8 @@ from agents.models.base import Completion, Model, OnText, Request
 from agents.models.embedded import EmbeddedModel
 from agents.models.settings import ModelSettings, connect
 from agents.sed import WriteSed, apply, edit, prompt_arguments
-from agents.tasks import BadReply
 from agents.transcript import Usage
+from agents.typed import BadReply
 from agents.voting import TEMPERATURE
 from benchmarks.cache import FILE, Cached, OutOfTime, Sample, cost
 from benchmarks.common import share
