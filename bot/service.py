@@ -84,7 +84,7 @@ class Service:
         agents = await self.registry.agents(EVERYWHERE)
         for problem in self.registry.files.problems:
             log.error("%s", problem)
-        default = self.config.agents.default.casefold()
+        default = self.config.agents.default
         if default != AUTO and default not in agents:
             hint = did_you_mean(default, agents) or " Name one that loads, or `auto`."
             raise ConfigError(f"`agents.default` is `{default}`, which is no agent.{hint}")
@@ -116,7 +116,7 @@ class Service:
         workspaces = {EVERYWHERE, *await self.db.read(versions.workspaces)}
         agents = {a for each in workspaces for a in (await self.registry.agents(each)).values()}
         await self.model.start()
-        if self.config.agents.default.casefold() == AUTO and len(agents) > 1:
+        if self.config.agents.default == AUTO and len(agents) > 1:
             try:
                 await self.router.prepare([*agents], self.config.beside("vectors"))
             except ThreadshotError as error:
