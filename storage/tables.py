@@ -180,7 +180,6 @@ class AgentState(SQLModel):
     live: int
     draft: int
     status: Literal["enabled", "disabled", "removed"] = Field(sa_type=String)
-    changed_at: float
 
     @property
     def head(self) -> int:

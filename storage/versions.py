@@ -80,7 +80,7 @@ def add_draft(
     version = (connection.scalar(select(func.max(versions.c.version)).filter_by(**key)) or 0) + 1
     written = {"version": version, "source": source, "author": author, "created_at": time.time()}
     connection.execute(versions.insert(), key | written | {"outline": outline, "published": False})
-    values = {"draft": version, "changed_at": time.time()}
+    values = {"draft": version}
     fresh = values | {"live": 0, "status": "enabled"}
     put = upsert(agents, replace=values if state else fresh, add=["revision"])
     connection.execute(put, key | fresh)
@@ -98,6 +98,4 @@ def publish(connection: Connection, workspace: str, name: str, draft: int) -> No
 
 def change(connection: Connection, /, workspace: str, name: str, **values: Any) -> None:
     this = agents.update().filter_by(workspace=workspace, name=name)
-    connection.execute(
-        this.values(**values, changed_at=time.time(), revision=agents.c.revision + 1)
-    )
+    connection.execute(this.values(**values, revision=agents.c.revision + 1))

@@ -17,7 +17,6 @@ def upgrade() -> None:
         sa.Column("live", sa.Integer(), nullable=False),
         sa.Column("draft", sa.Integer(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
-        sa.Column("changed_at", sa.Float(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("workspace", "name"),
     )
