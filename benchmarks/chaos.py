@@ -203,7 +203,7 @@ class ClusterChaos(Chaos):
             (cluster.serves, self.deploy, "serves restarted with SIGTERM"),
             ([cluster.postgres], self.restart_database, "PostgreSQL restarts, half as crashes"),
         ]
-        among, trouble, name = plan.choices(choices, weights=(8, 6, 2, 2, 1))[0]
+        among, trouble, name = plan.choices(choices, weights=(8, 6, 2, 2, 2))[0]
         # One `serve` may well be down while the other is, but some worker has to take over.
         while len(calm := self.calm(among)) <= (among is cluster.workers):
             await self.live(0)
@@ -212,14 +212,16 @@ class ClusterChaos(Chaos):
         self.troubled[target] = asyncio.create_task(trouble(target))
 
     def calm(self, among):
-        return [each for each in among if each not in self.troubled or self.troubled[each].done()]
+        for over in [each for each, task in self.troubled.items() if task.done()]:
+            self.troubled.pop(over).result()
+        return [each for each in among if each not in self.troubled]
 
     async def kill_one(self, member):
         await self.deploy(member, kill=True)
 
     async def deploy(self, member, kill=False):
         self.events["exits of its own"] += not member.running
-        await member.stop(kill=kill)
+        await asyncio.wait_for(member.stop(kill=kill), PATIENCE)
         await member.start()
 
     async def freeze(self, worker):

@@ -10,6 +10,13 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 
+async def end_all(*tasks: asyncio.Task[Any]) -> None:
+    """Cancel until it works: the chat SDKs swallow a cancellation while they reconnect."""
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=0.5)
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 class Tasks:
     def __init__(self) -> None:
         self._running: dict[object, asyncio.Task[Any]] = {}

@@ -24,6 +24,7 @@ from bot.discord.interactions import Interactions
 from bot.discord.servers import KEEP_SECONDS, NAME, Recent, Servers
 from bot.events import Attachment, Message, Person, Place
 from bot.platform import Listener, Operation, Platform, PlatformError, Rate, Unavailable
+from bot.tasks import end_all
 from bot.ui import Post
 
 log = logging.getLogger(__name__)
@@ -115,9 +116,7 @@ class Discord(Platform):
 
     async def close(self) -> None:
         await self.client.finish()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await end_all(*self._tasks)
         self._tasks.clear()
         await self.client.close()
 

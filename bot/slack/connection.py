@@ -13,6 +13,7 @@ from slack_bolt.middleware.async_middleware import AsyncMiddleware
 
 from bot.platform import PlatformError, Throttled, Unavailable
 from bot.slack.api import Api, Json, persist
+from bot.tasks import end_all
 
 PING_SECONDS = 5.0
 ACK_LIMIT_SECONDS = 3
@@ -75,8 +76,7 @@ class Connection:
 
     async def close(self) -> None:
         if self._keeper:
-            self._keeper.cancel()
-            await asyncio.wait([self._keeper])
+            await end_all(self._keeper)
         # Slack sends a command or a click only once, so we take them while the socket is open.
         await self._dispatch.settle()
         await self._disconnect()

@@ -27,6 +27,20 @@ async def test_dropped_sockets_resume_and_lose_nothing(fake, adapter, heard):
     assert fake.sockets == 1
 
 
+async def test_it_closes_in_the_middle_of_a_reconnect(fake, adapter, monkeypatch):
+    async def hang(*_, **__):
+        reconnecting.set()
+        await asyncio.Event().wait()
+
+    reconnecting = asyncio.Event()
+    monkeypatch.setattr("discord.gateway.DiscordWebSocket.from_client", hang)
+    await fake.drop_sockets()
+    await reconnecting.wait()
+    closing = asyncio.create_task(adapter.close())
+    await until(closing.done)
+    assert adapter.client.is_closed()
+
+
 async def test_a_silent_socket_is_unhealthy_and_then_replaced(fake, connect, heard, hear):
     fake.heartbeat_seconds = 0.1
     adapter = await connect()
