@@ -66,19 +66,20 @@ async def takeover():
     return rows
 
 
-async def ask_many(cluster, threads, each):
+async def ask_many(cluster, threads, turns):
     """Turns a second, with that many threads each asking again as soon as it is answered."""
-    [chat] = cluster.chats
-    first = cluster.sql("SELECT count(*) FROM turn")[0][0]
-    numbers = [range(first + n * each, first + (n + 1) * each) for n in range(threads)]
-    began = monotonic()
-    await asyncio.gather(
-        *map(converse, [chat] * threads, cluster.people, cluster.channels, numbers)
-    )
-    return threads * each / (monotonic() - began)
+    [chat], [(first,)] = cluster.chats, cluster.sql("SELECT count(*) FROM turn")
+    numbers, began = iter(range(first, first + turns)), monotonic()
+    askers = list(zip(cluster.people, cluster.channels, strict=True))[:threads]
+    await asyncio.gather(*(converse(chat, person, channel, numbers) for person, channel in askers))
+    return turns / (monotonic() - began)
 
 
 async def scaling():
+    return [await second_worker(), await second_worker("--concurrency", "2")]
+
+
+async def second_worker(*options):
     async with clustered(["slack"], LAUNCHER) as cluster:
         cluster.service.add_file("clerk.py", BUSY_AGENT)
         cluster.people, cluster.channels = add_places(cluster.chats[0], 8, 8)
@@ -86,12 +87,12 @@ async def scaling():
         await cluster.add(serves=1)
         rates = []
         for _ in range(2):
-            await cluster.add(workers=1)
-            await ask_many(cluster, 2, 1)
-            rates.append(await ask_many(cluster, 8, 8))
+            await cluster.add(workers=1, options=options)
+            await ask_many(cluster, 2, 2)
+            rates.append(await ask_many(cluster, 8, 48 * len(cluster.workers)))
     one, two = rates
-    what = f"Turns a second, with a Func that computes for {BUSY_SECONDS} s"
-    return [f"| {what} | {one:.2f} with one worker, {two:.2f} with two: {two / one:.2f} times |"]
+    what = f"Turns a second with a busy Func, `{' '.join(('worker', *options))}`"
+    return f"| {what} | {one:.2f} with one worker, {two:.2f} with two: {two / one:.2f} times |"
 
 
 async def database():
@@ -99,7 +100,7 @@ async def database():
         cluster.people, cluster.channels = add_places(cluster.chats[0], 20, 20)
         cluster.model.brain = lambda request: one_call(request, 60, 0.02)
         await cluster.add(serves=1, workers=2)
-        await ask_many(cluster, 20, 1)
+        await ask_many(cluster, 20, 20)
         pid = (cluster.postgres.folder / "data/postmaster.pid").read_text().split()[0]
         roots = [
             psutil.Process(int(pid)),
@@ -118,7 +119,7 @@ async def database():
             return spent[0], sum(spent[1:]), cluster.serves[0].cpu_seconds(), *stored
 
         before = counters()
-        rate = await ask_many(cluster, 20, 15)
+        rate = await ask_many(cluster, 20, 300)
         server, workers, serve, commits, log, size = (
             (now - then) / 300 for now, then in zip(counters(), before, strict=True)
         )

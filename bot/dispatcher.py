@@ -103,19 +103,22 @@ class Dispatcher:
         try:
             while self._woken[session_id]:
                 self._woken[session_id] = False
-                await self._handle_all(session_id)
+                if await self._handle_next(session_id):
+                    self._woken[session_id] = True
         finally:
             del self._woken[session_id]
 
-    async def _handle_all(self, session_id: str) -> None:
-        while not self.draining:
-            session, turn = await self._claim(partial(_next, session_id, if_read=True))
-            if session and not turn:
-                await catch_up(self._service, session)
-                session, turn = await self._claim(partial(_next, session_id))
-            if not session or not turn:
-                return
+    async def _handle_next(self, session_id: str) -> bool:
+        """False if there was nothing to do."""
+        if self.draining:
+            return False
+        session, turn = await self._claim(partial(_next, session_id, if_read=True))
+        if session and not turn:
+            await catch_up(self._service, session)
+            session, turn = await self._claim(partial(_next, session_id))
+        if session and turn:
             await self._handle(session, turn)
+        return turn is not None
 
     async def _handle_one(self, turn_id: str) -> None:
         session, turn = await self._claim(partial(_this, turn_id, self._service.platforms))

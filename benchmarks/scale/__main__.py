@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import signal
 
 from benchmarks.scale.bench import installation
 from benchmarks.scale.cases import SUBJECTS
@@ -32,5 +33,6 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=named, default=named)
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     args = parser.parse_args()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     chosen = [named[name] for name in args.only]
     print_table(*(asyncio.run(measure(chosen, times, args.cpu)) for times in (1, 10)))

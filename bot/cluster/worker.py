@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from contextlib import suppress
+from time import process_time
 from typing import TYPE_CHECKING
 
 from bot.cluster.dispatcher import AT_ONCE, IN_ORDER, Forwarder, queue_of
@@ -22,6 +23,11 @@ log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 0.2
 """How soon a turn that is stopped, erased or taken over elsewhere ends here."""
+FETCH_PAUSE = 0.005
+"""So that a burst is dealt out among the workers, and not all taken by the first to hear of it."""
+BUSY_SHARE = 0.7
+HEAD_START = 0.03
+"""What a worker that uses `BUSY_SHARE` of a core gives the others, when a job is announced."""
 
 
 class Worker(Forwarder):
@@ -33,12 +39,14 @@ class Worker(Forwarder):
         self._lease = Lease(service.db, self._queue, service.platforms)
         self._jobs: set[int] = set()
         self._look = asyncio.Event()
+        self._busy = False
         self._unsure = False
         """Whether a call to the queue broke off, which may have left a job under our name."""
         self._owned: dict[str, tuple[Turn, Delivery]] = {}
 
     def start(self) -> None:
-        for work in (self._lease.keep, self._lease.sweep, self._listen, self._fetch, self._watch):
+        lease = self._lease
+        for work in lease.keep, lease.sweep, self._listen, self._gauge, self._fetch, self._watch:
             self._service.background.keep_going(work)
 
     async def close(self) -> None:
@@ -58,6 +66,12 @@ class Worker(Forwarder):
                 await self._queue.listen(self._queues(IN_ORDER, AT_ONCE), self._look.set)
             await asyncio.sleep(BEAT_SECONDS)
 
+    async def _gauge(self) -> None:
+        while True:
+            used = process_time()
+            await asyncio.sleep(WATCH_SECONDS)
+            self._busy = process_time() - used > BUSY_SHARE * WATCH_SECONDS
+
     async def _fetch(self) -> None:
         while not self.draining:
             self._look.clear()
@@ -74,14 +88,20 @@ class Worker(Forwarder):
             if job and job.id:
                 self._jobs.add(job.id)
                 self._tasks.start(self._do(job))
+                await asyncio.sleep(FETCH_PAUSE)
             else:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._look.wait(), BEAT_SECONDS)
+                await asyncio.sleep(HEAD_START if self._busy else 0)
 
     async def _do(self, job: jobs.Job) -> None:
         assert job.id and job.lock
         try:
-            await (self._handle_all if job.task_name == IN_ORDER else self._handle_one)(job.lock)
+            if job.task_name == AT_ONCE:
+                await self._handle_one(job.lock)
+            while job.task_name == IN_ORDER and await self._handle_next(job.lock):
+                if self._busy:
+                    return self.wake(job.lock)
         finally:
             try:
                 await self._queue.finish(job)
