@@ -96,8 +96,7 @@ class Dispatcher:
     async def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Let running turns finish. Whatever is left is resumed by the next start."""
         self.draining = True
-        await self._tasks.wait(seconds)
-        await self._tasks.cancel()
+        await self._tasks.finish(seconds)
 
     async def _work(self, session_id: str) -> None:
         try:

@@ -9,6 +9,8 @@ from typing import Any
 
 log = logging.getLogger(__name__)
 
+FINISH_SECONDS = 5
+
 
 async def end_all(*tasks: asyncio.Task[Any]) -> None:
     """Cancel until it works: the chat SDKs swallow a cancellation while they reconnect."""
@@ -52,6 +54,11 @@ class Tasks:
         for task in self._running.values():
             task.cancel()
         await self.wait(5)
+
+    async def finish(self, seconds: float = FINISH_SECONDS) -> None:
+        """Let the tasks end by themselves, and cancel those that take longer."""
+        await self.wait(seconds)
+        await self.cancel()
 
     def _ended(self, key: object, task: asyncio.Task[Any]) -> None:
         del self._running[key]

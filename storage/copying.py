@@ -13,7 +13,7 @@ from sqlalchemy import JSON, Boolean, Connection, Table, select
 from sqlalchemy.exc import DBAPIError
 
 from storage.backend import StorageError, cause
-from storage.database import open_backend
+from storage.database import open_backend, require_existing
 from storage.tables import TABLES
 
 BATCH_BYTES = 8_000_000
@@ -36,8 +36,7 @@ class Tally:
 
 def copy(path: Path, url: str, checked: Callable[[str, int], object]) -> None:
     """All of it or nothing. `checked` is told each table's name and rows."""
-    if not path.exists():
-        raise StorageError(f"There is no database at {path}. Check `storage.url`.")
+    require_existing(path)
     with ExitStack() as stack:
         ends = []
         try:

@@ -174,9 +174,14 @@ def backend_for(where: Path | str) -> Backend:
     return Postgres(where)
 
 
-def back_up(where: Path | str, target: Path) -> None:
+def require_existing(where: Path | str) -> None:
+    """Opening a SQLite file would make an empty one."""
     if isinstance(where, Path) and not where.exists():
         raise StorageError(f"There is no database at {where}. Check `storage.url`.")
+
+
+def back_up(where: Path | str, target: Path) -> None:
+    require_existing(where)
     if target.exists():
         raise StorageError(f"{target} already exists. Name a new file.")
     unfinished = target.with_name(f"{target.name}.part")

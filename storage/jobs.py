@@ -37,12 +37,11 @@ class Queue(JobManager):
             timeout=1,
             reconnect_timeout=0.5,
         )
-        self._connector = PsycopgConnector()
-        super().__init__(self._connector)
+        super().__init__(PsycopgConnector())
 
     async def open(self) -> None:
         await self._pool.open()
-        await self._connector.open_async(self._pool)
+        await self.connector.open_async(self._pool)
 
     async def close(self) -> None:
         await self._pool.close(timeout=1)

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from secrets import token_hex
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, func, select
 
 from storage import settings
-from storage.turns import c
+from storage.turns import PENDING, PLATFORM, c
 from storage.versions import EVERYWHERE
 
 
@@ -32,8 +32,7 @@ def backlog(connection: Connection, platforms: Collection[str]) -> Backlog:
             func.count().filter(c.state != "queued").label("begun"),
             func.min(c.changed_at).label("since"),
         )
-        # The expression keeps SQLite on the index of pending turns.
-        .where(c.pending == true(), c.platform.concat("").in_(platforms))
+        .where(PENDING, PLATFORM.in_(platforms))
         .group_by(c.session)
         .subquery()
     ).c

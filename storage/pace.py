@@ -1,6 +1,6 @@
 """The calls that all the processes have made to a platform, by the database's own clock."""
 
-from sqlalchemy import JSON, Connection, Float, extract, func, select
+from sqlalchemy import JSON, Connection, Float, bindparam, extract, func, select
 from sqlmodel import Field, SQLModel
 
 from storage.tables import TABLES, upsert
@@ -21,6 +21,8 @@ class PaceRow(SQLModel, table=True):
 pace = TABLES["pace"]
 
 _NOW = func.cast(extract("epoch", func.clock_timestamp()), Float)
+_CLOCK = select(_NOW.label("now")).subquery()
+_GET = select(_CLOCK, pace).select_from(_CLOCK.outerjoin(pace, pace.c.key == bindparam("key")))
 _PUT = upsert(pace, replace=["expiries", "promised", "held_until", "idle_at"])
 
 
@@ -28,9 +30,7 @@ class Window:
     """One rate's row, with its times counted from now."""
 
     def __init__(self, connection: Connection, key: str) -> None:
-        clock = select(_NOW.label("now")).subquery()
-        found = select(clock, pace).select_from(clock.outerjoin(pace, pace.c.key == key))
-        row = connection.execute(found).one()
+        row = connection.execute(_GET, {"key": key}).one()
         self._key, self._now = key, row.now
         self.expiries: list[float] = [at - row.now for at in row.expiries or () if at > row.now]
         self.promised: dict[str, tuple[int, float]] = {

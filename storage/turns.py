@@ -26,7 +26,7 @@ c = turns.c
 PENDING = c.pending == true()
 _WAITING = c.state == literal_column("'waiting'")
 # An expression keeps it from preferring the index on such a column, which spans far more rows.
-_PLATFORM, _WORKSPACE = c.platform.concat(""), c.workspace.concat("")
+PLATFORM, _WORKSPACE = c.platform.concat(""), c.workspace.concat("")
 
 # Building a statement costs more than running it, so those that every turn needs are built once.
 TURN = select(*(column for column in c if column.name != "posts"))
@@ -158,7 +158,7 @@ def waiting_in(connection: Connection, session: str) -> list[Turn]:
 
 
 def waiting_since(connection: Connection, platforms: Collection[str], before: float) -> list[Turn]:
-    return load(connection, TURN.where(_WAITING, c.changed_at < before, _PLATFORM.in_(platforms)))
+    return load(connection, TURN.where(_WAITING, c.changed_at < before, PLATFORM.in_(platforms)))
 
 
 def unfinished(connection: Connection, workspace: str, channel: str) -> list[Turn]:
@@ -182,7 +182,7 @@ def authors(connection: Connection, session: str) -> set[str]:
 
 def recover(connection: Connection, platforms: Collection[str]) -> list[str]:
     """Queue again what was running when the process ended. Returns the sessions with work to do."""
-    ours = (PENDING, _PLATFORM.in_(platforms))
+    ours = (PENDING, PLATFORM.in_(platforms))
     connection.execute(turns.update().where(*ours, c.state == "running").values(state="queued"))
     return list(connection.scalars(select(c.session).where(*ours).distinct()))
 

@@ -31,9 +31,8 @@ def page_number(page: str) -> int:
 
 def paged(items: Sequence[T], page: str, line: str) -> tuple[Sequence[T], tuple[Control, ...]]:
     """One page of items, and the button that runs `line` for the next."""
-    end = (
-        min(page_number(page), -(-len(items) // PAGE_SIZE)) * PAGE_SIZE
-    )  # The list may have shrunk.
+    last = -(-len(items) // PAGE_SIZE)
+    end = min(page_number(page), last) * PAGE_SIZE  # The list may have shrunk.
     more = Button(f"{len(items) - end:,} more", f"{line} {page_number(page) + 1}")
     return items[end - PAGE_SIZE : end], (more,) if len(items) > end else ()
 

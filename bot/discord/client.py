@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 Json: TypeAlias = dict[str, Any]
 
-FINISH_SECONDS = 5
 UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, ARCHIVED, HAS_THREAD = 10003, 10008, 50083, 160004
 UNKNOWN_GUILD, NO_ACCESS, NO_PERMISSION = 10004, 50001, 50013
 WRONG_TOKEN = "Discord refused DISCORD_TOKEN: run `threadshot setup discord` with a new bot token."
@@ -86,8 +85,7 @@ class Client(discord.AutoShardedClient):
     async def finish(self) -> None:
         """See the events in hand through, and leave new ones to another `serve`."""
         self._leaving = True
-        await self._handling.wait(FINISH_SECONDS)
-        await self._handling.cancel()
+        await self._handling.finish()
 
     async def close(self) -> None:
         # discord.py cannot close a client that never tried to log in.

@@ -15,7 +15,6 @@ from bot.slack.replies import Replies
 from bot.tasks import Tasks
 
 ACK_SECONDS = 2.0
-FINISH_SECONDS = 5
 NEED_FRESH_RIGHTS = ("agent-admin", "agent approve", "agent decline")
 
 
@@ -48,8 +47,7 @@ class Interactions:
 
     async def close(self) -> None:
         """What we have acknowledged, no other `serve` will be sent."""
-        await self._tasks.wait(FINISH_SECONDS)
-        await self._tasks.cancel()
+        await self._tasks.finish()
 
     async def _command(self, body: Json) -> None:
         group = "agent-admin" if body["command"] == f"{self._slash}-admin" else "agent"

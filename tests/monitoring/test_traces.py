@@ -12,8 +12,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from agents import call
 from tests.fakes.chat import until
 from tests.fakes.model import Line
-from tests.fakes.slack import FakeSlack
+from tests.fakes.site import on_slack
 from tests.monitoring.conftest import HELPER
+
+pytestmark = on_slack
 
 SECRET = "a-key-of-sixteen-or-more"
 
@@ -42,12 +44,6 @@ class Collector:
             for span in self.spans
             if span.name == name
         ]
-
-
-@pytest.fixture
-async def chat():
-    async with FakeSlack() as chat:
-        yield chat
 
 
 @pytest.fixture
