@@ -56,8 +56,8 @@ class Dispatcher:
     async def workers(self) -> int:
         return 1
 
-    async def confirm(self, owner: int) -> None:
-        """Raises `TakenOver` if the turns that we claimed as `owner` may be someone else's."""
+    async def confirm(self, turn: Turn) -> None:
+        """Raises `TakenOver` if another process has erased or taken a turn that we claimed."""
 
     def wake(self, session_id: str) -> None:
         """The session has a pending turn."""

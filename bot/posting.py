@@ -33,7 +33,7 @@ class Poster:
         self._service = service
         self._platform = platform
         self._place = place
-        self._turn_id, self._owner = turn.id, turn.owner
+        self._turn = turn
         self._since = turn.sent_at - 1
         self._title = one_line(turn.transcript.question, 80) or "Agent"
         self._thread_is_open = turn.message_id != place.thread
@@ -46,7 +46,7 @@ class Poster:
         """Safe to call again after any failure. Without `wait`, it raises `Busy` instead."""
         self._wait = wait
         if self.posted is None:
-            self.posted = await self._service.db.read(turns.posts, self._turn_id)
+            self.posted = await self._service.db.read(turns.posts, self._turn.id)
         posted = self.posted
         for name, post in wanted.items():
             if self._shown.get(name) != post:
@@ -79,7 +79,7 @@ class Poster:
                 # Stored first: after a crash or a lost reply we look for it before we post again.
                 ours = posted[name] = Posted(secrets.token_hex(10))
                 await self._save(posted)
-                await self._service.dispatcher.confirm(self._owner)
+                await self._service.dispatcher.confirm(self._turn)
             ours.id = await self._platform.post(self._place, post, ours.key)
         await self._save(posted)
         if repeated:  # Discord answers a repeated post with the first one, which may be a draft.
@@ -110,7 +110,8 @@ class Poster:
         return ours.id is not None
 
     async def _save(self, posted: dict[str, Posted]) -> None:
-        if not await self._service.db.write(turns.save_posts, self._turn_id, self._owner, posted):
+        turn = self._turn
+        if not await self._service.db.write(turns.save_posts, turn.id, turn.owner, posted):
             raise TakenOver
 
     @asynccontextmanager
@@ -120,7 +121,7 @@ class Poster:
             await pacer.wait_for(rate)
         elif not await pacer.take(rate):
             raise Busy
-        await self._service.dispatcher.confirm(self._owner)
+        await self._service.dispatcher.confirm(self._turn)
         try:
             yield
         except PlatformError as error:

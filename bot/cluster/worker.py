@@ -53,8 +53,10 @@ class Worker(Forwarder):
         await self._lease.give_up()  # What is unfinished then moves at once.
         await super().close()
 
-    async def confirm(self, owner: int) -> None:
-        if owner != await self._lease.current():
+    async def confirm(self, turn: Turn) -> None:
+        stored = await self._service.db.read(turns.holds, [turn.id])
+        _, epoch, _ = stored.get(turn.id, (0, None, ""))
+        if epoch != turn.epoch or turn.owner != await self._lease.current():
             raise TakenOver
 
     def _queues(self, *tasks: str) -> list[str]:

@@ -7,7 +7,7 @@ import pytest
 from agents import call
 from bot.config import ConfigError
 from bot.platform import Rate
-from tests.fakes.chat import until
+from tests.fakes.chat import Fault, until
 from tests.fakes.model import Line
 from tests.fakes.site import TOKEN, store_secret
 
@@ -63,6 +63,21 @@ async def test_a_stop_whose_job_is_lost_still_stops(bot, chat, model, monkeypatc
     await chat.say("alice", "stop", asked.thread)
     await bot.handled(asked)
     assert bot.sql("SELECT outcome FROM turn WHERE kind = 'question'") == [("stopped",)]
+
+
+async def test_an_erased_answer_is_not_posted_before_the_worker_next_looks(
+    unstarted, chat, model, monkeypatch
+):
+    monkeypatch.setattr("bot.cluster.worker.Worker._watch", lambda _: asyncio.sleep(0))
+    await unstarted.start()
+    chat.fault = lambda name: Fault("503") if name == "post" else None
+    model.script("It is hunter2")
+    asked = await chat.say("alice", "my password?", mention=True)
+    await until(lambda: unstarted.sql("SELECT 1 FROM turn WHERE state = 'done'"))
+    await chat.click("alice", await chat.command("alice", "/agent forget"), "Erase all my data")
+    before, chat.fault = len(chat.calls), None
+    await unstarted.handled(asked)
+    assert "hunter2" not in str(chat.calls[before:])
 
 
 async def test_a_worker_that_cannot_start_says_why(unstarted):
