@@ -45,7 +45,7 @@ class Dispatcher:
         """Before any message is taken in."""
         self._left = await self._service.db.write(turns.recover, self._service.durable)
 
-    def start(self) -> None:
+    async def start(self) -> None:
         """Once the platforms are connected, take up the work that the last process left."""
         for session_id in self._left:
             self.wake(session_id)

@@ -94,7 +94,7 @@ class Service:
             self.db.write(sessions.mark_unread, self.durable)
         await self.dispatcher.open()
         await asyncio.gather(*map(self._connect, self.platforms.values()))
-        self.dispatcher.start()
+        await self.dispatcher.start()
         self.background.keep_going(lambda: keep_house(self))
         self.background.keep_going(self.registry.files.watch)
         for feature in self.features:

@@ -33,7 +33,7 @@ class Forwarder(Dispatcher):
     async def open(self) -> None:
         await self._queue.open()
 
-    def start(self) -> None:
+    async def start(self) -> None:
         self._service.background.keep_going(self._miss_workers)
 
     async def close(self) -> None:

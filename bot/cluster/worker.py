@@ -44,8 +44,9 @@ class Worker(Forwarder):
         """Whether a call to the queue broke off, which may have left a job under our name."""
         self._owned: dict[str, tuple[Turn, Delivery]] = {}
 
-    def start(self) -> None:
+    async def start(self) -> None:
         lease = self._lease
+        await lease.current()  # Until then, a check would find no worker alive.
         for work in lease.keep, lease.sweep, self._listen, self._gauge, self._fetch, self._watch:
             self._service.background.keep_going(work)
 

@@ -7,6 +7,7 @@ import pytest
 from agents import call
 from bot.config import ConfigError
 from bot.platform import Rate
+from storage.jobs import Queue
 from tests.fakes.chat import Fault, until
 from tests.fakes.model import Line
 from tests.fakes.site import TOKEN, store_secret
@@ -78,6 +79,18 @@ async def test_an_erased_answer_is_not_posted_before_the_worker_next_looks(
     before, chat.fault = len(chat.calls), None
     await unstarted.handled(asked)
     assert "hunter2" not in str(chat.calls[before:])
+
+
+async def test_a_worker_that_has_started_counts_as_alive(unstarted, monkeypatch):
+    register = Queue.register_worker
+
+    async def register_slowly(queue):
+        await asyncio.sleep(0.3)
+        return await register(queue)
+
+    monkeypatch.setattr(Queue, "register_worker", register_slowly)
+    worker = await unstarted.add_worker()
+    assert await worker.dispatcher.workers() == 1
 
 
 async def test_a_worker_that_cannot_start_says_why(unstarted):
