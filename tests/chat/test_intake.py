@@ -54,8 +54,9 @@ async def test_a_deleted_message_leaves_the_database_and_the_prompt(bot, chat, m
 
 async def test_deleting_a_running_question_stops_it_and_takes_its_draft_down(bot, chat, model):
     thread = (await bot.ask("hello")).spot
-    model.script(Line("Half of it", gate=asyncio.Event(), gate_after=2))
+    model.script(slow := Line("Half of it", gate=asyncio.Event(), gate_after=2))
     oops = await chat.say("alice", "oops", thread)
+    await slow.started.wait()
     await until(lambda: len(chat.posts(thread)) == 2)
     await chat.delete(oops)
     await until(lambda: len(chat.posts(thread)) == 1 and model.abandoned)

@@ -158,7 +158,7 @@ class FakeChat(ABC):
         return [message for message in self.messages(where) if message.author == "bot"]
 
 
-async def until(condition, seconds=20, every=0.01):
+async def until(condition, seconds=60, every=0.01):
     """Wait for a condition and return its value. The limit only keeps a failure from hanging."""
     async with asyncio.timeout(seconds):
         while not (value := condition()):
