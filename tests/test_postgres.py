@@ -210,6 +210,7 @@ async def test_a_wrong_url_is_one_line_without_the_password(
     result = await cli.run("token", "list")
     [line] = result.stderr.splitlines()
     assert (result.exit_code, said in line, "the-logs" in line) == (1, True, False)
+    assert (await cli.run("doctor")).stdout.count("FAIL") == 1
 
 
 async def test_doctor_asks_for_a_secrets_key(cli, monkeypatch):

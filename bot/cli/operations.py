@@ -21,11 +21,14 @@ async def doctor(config: Config) -> int:
     from bot.cli.checkups import CHECKUPS
     from bot.platform import Finding
 
-    failed = False
+    failed, said = False, set()
     for checkup in CHECKUPS:
         try:
             findings = await checkup(config)
         except ThreadshotError as error:
+            if str(error) in said:  # Several check-ups need the database.
+                continue
+            said.add(str(error))
             findings = [Finding(str(error), "Put that right, and run this again.")]
         failed |= report(findings)
     return int(failed)
