@@ -38,6 +38,10 @@ class Dispatch(AsyncMiddleware):
                 while self._unacknowledged:
                     await asyncio.wait(self._unacknowledged)
 
+    async def give_up(self) -> None:
+        """Once the socket is closed. Slack sends the events among these again."""
+        await end_all(*self._unacknowledged)
+
     async def async_process(self, *, req: AsyncBoltRequest, **_: Any) -> BoltResponse:
         if task := asyncio.current_task():  # The SDK's, which ends by sending the acknowledgement.
             self._unacknowledged.add(task)
@@ -80,6 +84,7 @@ class Connection:
         # Slack sends a command or a click only once, so we take them while the socket is open.
         await self._dispatch.settle()
         await self._disconnect()
+        await self._dispatch.give_up()
 
     async def _keep(self) -> None:
         pause = 0.25

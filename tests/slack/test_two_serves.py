@@ -128,18 +128,20 @@ async def test_a_message_that_a_closing_serve_did_not_store_goes_to_the_next(
     fake, adapter, connect, heard, monkeypatch
 ):
     monkeypatch.setattr("bot.slack.connection.ACK_LIMIT_SECONDS", 0)
-    storing, too_late = asyncio.Event(), asyncio.Event()
+    storing, given_up = asyncio.Event(), asyncio.Event()
 
     async def stuck(message):
         storing.set()
-        await too_late.wait()
-        raise OSError
+        try:
+            await asyncio.Event().wait()
+        finally:
+            given_up.set()
 
     heard.receive = stuck
     await fake.say("alice", "keep me", "dm")
     await storing.wait()
     await adapter.close()
-    too_late.set()
+    assert given_up.is_set()  # Or it would outlive the database.
     await connect(peer := heard.peer())
     await fake.settled()
     assert [message.text for message in peer.messages] == ["keep me"]
