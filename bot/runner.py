@@ -54,7 +54,6 @@ class Runner(Journal):
         self._session = session
         self._delivery = service.courier.show(session, turn)
         self._task = asyncio.create_task(self._attempt())
-        self._stop_note = turn.stop_note
         self._results = self._count_results()
 
     async def run(self) -> bool:
@@ -62,7 +61,7 @@ class Runner(Journal):
         turn, started = self.turn, time.time()
         waited = max(0, started - turn.changed_at)
         if not await finished(self._task):
-            end(turn, "stopped", self._stop_note)
+            end(turn, "stopped", turn.stop_note)
         turn.state = "waiting" if turn.transcript.outcome == "waiting" else "done"
         turn.changed_at, turn.tries = time.time(), 0
         ours = await self._service.db.write(turns.save, turn)
@@ -71,8 +70,10 @@ class Runner(Journal):
         return ours
 
     def stop(self, note: str) -> bool:
-        self._stop_note = note
-        return self.turn.kind != "command" and self._task.cancel()
+        if self.turn.kind == "command":
+            return False
+        self.turn.stop_note = note
+        return self._task.cancel()
 
     async def save(self) -> None:
         if (results := self._count_results()) > self._results:
