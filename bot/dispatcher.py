@@ -31,6 +31,8 @@ Claim = Callable[[Transaction, int], Claimed]
 class Dispatcher:
     """All in this process. `bot.cluster` has the two that share the work."""
 
+    runs_turns = True
+
     def __init__(self, service: Service) -> None:
         self._service = service
         self._tasks = Tasks()

@@ -18,7 +18,7 @@ from bot.events import PERSON, Message, Place
 from bot.overload import overload
 from bot.policy import Policy
 from bot.sessions import home_of, open_session, session_id
-from storage import erasing, files, sessions, turns
+from storage import erasing, files, leases, sessions, turns
 from storage.database import Transaction
 from storage.tables import Session, Turn
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from bot.service import Service
 
 STOP = "agent stop"
+DELETED_SECONDS = 900
+"""How long other processes hear of a deletion. Slack sends a message again for 5 minutes."""
 _LABEL = re.compile(r"^\[#(?:doc|image)\d+: .*\]$", re.MULTILINE)
 
 
@@ -68,7 +70,7 @@ class Inbox:
             policy = await service.policies.of(message.place.workspace)
         if policy.channel(message.place).answers == "nothing" and not message.edited_at:
             return None
-        if (message.place.platform, message.place.channel, message.id) in self._deleted:
+        if (key := (message.place.platform, message.place.channel, message.id)) in self._deleted:
             return None
         message = _under(policy, message, fetched)
         admitted = await service.db.write(
@@ -77,6 +79,10 @@ class Inbox:
         if admitted.rewritten:
             service.background.start(service.db.scrub())
         turn = admitted.turn
+        # Each side writes before it looks, so one of them sees the other.
+        if turn and service.db.shared and await service.db.read(leases.is_marked, key):
+            await self.deleted(*key)
+            return None
         if turn and turn.pending:
             # Nobody should wait in line to be refused, or to stop what the line waits for.
             if turn.state == "done" or is_stop(turn):
@@ -86,9 +92,11 @@ class Inbox:
         return turn
 
     async def deleted(self, platform: str, channel: str, message_id: str) -> None:
-        self._deleted.append((platform, channel, message_id))
-        erased = await self._service.db.write(erasing.erase_message, platform, channel, message_id)
-        if erased:
+        db = self._service.db
+        self._deleted.append(key := (platform, channel, message_id))
+        if db.shared:  # Another `serve` may be about to store the message.
+            await db.write(leases.mark, key, DELETED_SECONDS)
+        if erased := await db.write(erasing.erase_message, *key):
             await self._service.dispatcher.drop(erased)
 
 

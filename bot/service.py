@@ -116,7 +116,7 @@ class Service:
         workspaces = {EVERYWHERE, *await self.db.read(versions.workspaces)}
         agents = {a for each in workspaces for a in (await self.registry.agents(each)).values()}
         await self.model.start()
-        if self.config.agents.default == AUTO and len(agents) > 1:
+        if self.dispatcher.runs_turns and self.config.agents.default == AUTO and len(agents) > 1:
             try:
                 await self.router.prepare([*agents], self.config.beside("vectors"))
             except ThreadshotError as error:

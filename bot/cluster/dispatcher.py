@@ -26,6 +26,8 @@ def queue_of(task: str, platform: str) -> str:
 
 
 class Forwarder(Dispatcher):
+    runs_turns = False
+
     def __init__(self, service: Service) -> None:
         super().__init__(service)
         self._queue = jobs.Queue(service.db.conninfo)
@@ -37,7 +39,7 @@ class Forwarder(Dispatcher):
         self._service.background.keep_going(self._miss_workers)
 
     async def close(self) -> None:
-        await self._tasks.wait(1)
+        await self._tasks.finish(1)
         await self._queue.close()
 
     async def workers(self) -> int:

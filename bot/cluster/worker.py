@@ -33,6 +33,8 @@ HEAD_START = 0.03
 class Worker(Forwarder):
     """procrastinate's own worker stops, and aborts its jobs, when the database restarts."""
 
+    runs_turns = True
+
     def __init__(self, service: Service, concurrency: int) -> None:
         super().__init__(service)
         self._concurrency = concurrency
@@ -152,5 +154,4 @@ class Worker(Forwarder):
                     delivery.abandon()
                 runner = self._runners.get(turn.id)
                 if runner and runner.turn is turn and (lost or note) and not turn.stop_note:
-                    turn.stop_note = note or "Taken over."
-                    runner.stop(note)
+                    runner.stop(note or "Taken over.")

@@ -9,6 +9,7 @@ from bot.config import ConfigError
 from bot.platform import Rate
 from storage.jobs import Queue
 from tests.fakes.chat import Fault, until
+from tests.fakes.embeddings import FakeEmbeddings
 from tests.fakes.model import Line
 from tests.fakes.site import TOKEN, store_secret
 
@@ -93,6 +94,17 @@ async def test_a_worker_that_has_started_counts_as_alive(unstarted, monkeypatch)
     assert await worker.dispatcher.workers() == 1
 
 
+async def test_only_a_worker_loads_the_router_ahead(unstarted):
+    async with FakeEmbeddings() as embeddings:
+        unstarted.settings["embeddings"] = embeddings.settings.model_dump(exclude_defaults=True)
+        unstarted.settings["agents"]["default"] = "auto"
+        await unstarted.start()
+        await unstarted.service.warm_up()
+        assert not embeddings.texts
+        await unstarted.runner.warm_up()
+        assert embeddings.texts
+
+
 async def test_a_worker_that_cannot_start_says_why(unstarted):
     unstarted.settings["agents"]["default"] = "asistant"
     with pytest.raises(ConfigError, match="assistant"):
@@ -168,6 +180,19 @@ async def test_two_serves_act_once_and_either_can_go(bot, chat):
     await bot.stop_one(other)
     assert (await bot.ask("still there?")).text == "OK"
     assert len(bot.model.requests) == 4
+
+
+async def test_a_deletion_that_only_the_other_serve_hears_first_still_holds(bot, chat):
+    thread = (await bot.ask("hi")).spot
+    late = await chat.say("alice", "my password", thread, deliver=False)
+    other = await bot.add_serve()
+    await other.deleted(chat.name, thread.channel, late.id)
+    await bot.stop_one(other)
+    await chat.redeliver(late)
+    await until(lambda: bot.sql("SELECT 1 FROM turn WHERE message_id = ?", late.id))
+    await bot.ask("next", thread)
+    assert b"my password" not in bot.stored()
+    assert "my password" not in bot.prompt()
 
 
 async def test_a_budget_holds_over_workers(unstarted, chat, model):
