@@ -6,7 +6,7 @@ An example, a test, a stored turn and the trace shown in chat are all a `Transcr
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 Outcome: TypeAlias = Literal["answered", "waiting", "stopped", "limit", "failed"]
@@ -102,6 +102,16 @@ class Transcript:
             yield depth, step
             if step.inner:
                 yield from step.inner.walk(depth + 1)
+
+    def snapshot(self) -> Transcript:
+        """A copy that stays as it is while the run goes on. It shares the steps that are over."""
+        steps = [
+            replace(step, inner=step.inner and step.inner.snapshot())
+            if step.result is None
+            else step
+            for step in self.steps
+        ]
+        return replace(self, steps=steps)
 
     def approvals(self) -> dict[str, Step]:
         """The steps that wait for a person's decision, by a path such as `2` or `0.1`."""

@@ -79,7 +79,9 @@ class Runner(Journal):
         if (results := self._count_results()) > self._results:
             self._results, self.turn.tries = results, 1
         self._delivery.progress()
-        if not await self._service.db.write(turns.save, self.turn):
+        # The write may wait, and a shutdown meanwhile marks the open steps as abandoned.
+        as_now = self.turn.model_copy(update={"transcript": self.turn.transcript.snapshot()})
+        if not await self._service.db.write(turns.save, as_now):
             self._task.cancel()  # It was erased or taken over, so no further call may run.
             raise asyncio.CancelledError
 

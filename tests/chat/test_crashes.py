@@ -2,11 +2,13 @@
 
 import asyncio
 import random
+import threading
 from itertools import count
 
 import pytest
 
 from agents import call
+from storage import turns
 from tests.fakes.chat import until
 from tests.fakes.model import Line
 
@@ -92,6 +94,28 @@ async def test_a_call_cut_short_is_not_repeated_and_everyone_is_told(world, bot,
     assert world.done == ["count"]
     assert "outcome is unknown" in draft.footer
     assert "outcome is unknown" in bot.prompt()
+
+
+async def test_a_save_that_lands_after_a_shutdown_leaves_the_turn_to_resume(
+    world, bot, chat, model, monkeypatch
+):
+    saving, disk, save = threading.Event(), threading.Event(), turns.save
+
+    def save_late(connection, turn):
+        if turn.transcript.steps:
+            saving.set()
+            disk.wait(30)
+        return save(connection, turn)
+
+    monkeypatch.setattr(turns, "save", save_late)
+    model.script(call("calculate", expression="6 * 7"))
+    asked = await chat.say("alice", "work it out", mention=True)
+    await until(saving.is_set)
+    await bot.runner.dispatcher.drain(0)
+    disk.set()
+    await bot.restart()
+    await bot.handled(asked)
+    assert model.requests[-1]["messages"][-1]["content"] == "42"
 
 
 async def test_a_turn_that_keeps_killing_us_is_given_up_but_not_its_neighbour(bot, chat, model):
