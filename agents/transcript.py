@@ -104,7 +104,7 @@ class Transcript:
                 yield from step.inner.walk(depth + 1)
 
     def snapshot(self) -> Transcript:
-        """A copy that stays as it is while the run goes on. It shares the steps that are over."""
+        """A copy whose steps and outcome stay as they are while the run goes on."""
         steps = [
             replace(step, inner=step.inner and step.inner.snapshot())
             if step.result is None

@@ -9,7 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from bot.endings import end
-from storage import erasing, people, turns
+from storage import arrivals, erasing, people, turns
 from storage.database import Transaction
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ async def keep_house(service: Service) -> None:
             await service.db.write(people.drop_forms, time.time() - 7 * DAY)
             if keep and await service.db.write(erasing.erase_older, time.time() - keep):
                 await service.db.scrub()
+        await service.db.write(arrivals.tidy)
         service.pacer.tidy()
         await asyncio.sleep(pause)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import re
 import time
-from collections import deque
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -18,7 +17,7 @@ from bot.events import PERSON, Message, Place
 from bot.overload import overload
 from bot.policy import Policy
 from bot.sessions import home_of, open_session, session_id
-from storage import erasing, files, leases, sessions, turns
+from storage import arrivals, erasing, files, sessions, turns
 from storage.database import Transaction
 from storage.tables import Session, Turn
 
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
     from bot.service import Service
 
 STOP = "agent stop"
-DELETED_SECONDS = 900
-"""How long other processes hear of a deletion. Slack sends a message again for 5 minutes."""
 _LABEL = re.compile(r"^\[#(?:doc|image)\d+: .*\]$", re.MULTILINE)
 
 
@@ -41,8 +38,6 @@ class Inbox:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._order = asyncio.Lock()
-        self._deleted: deque[tuple[str, str, str]] = deque(maxlen=1_000)
-        """A deletion can overtake its message."""
 
     async def follows(self, place: Place) -> bool:
         if place.audience == "direct":
@@ -70,8 +65,6 @@ class Inbox:
             policy = await service.policies.of(message.place.workspace)
         if policy.channel(message.place).answers == "nothing" and not message.edited_at:
             return None
-        if (key := (message.place.platform, message.place.channel, message.id)) in self._deleted:
-            return None
         message = _under(policy, message, fetched)
         admitted = await service.db.write(
             _admit, message, service.config.limits, agent, literal, fetched
@@ -79,10 +72,6 @@ class Inbox:
         if admitted.rewritten:
             service.background.start(service.db.scrub())
         turn = admitted.turn
-        # Each side writes before it looks, so one of them sees the other.
-        if turn and service.db.shared and await service.db.read(leases.is_marked, key):
-            await self.deleted(*key)
-            return None
         if turn and turn.pending:
             # Nobody should wait in line to be refused, or to stop what the line waits for.
             if turn.state == "done" or is_stop(turn):
@@ -92,11 +81,8 @@ class Inbox:
         return turn
 
     async def deleted(self, platform: str, channel: str, message_id: str) -> None:
-        db = self._service.db
-        self._deleted.append(key := (platform, channel, message_id))
-        if db.shared:  # Another `serve` may be about to store the message.
-            await db.write(leases.mark, key, DELETED_SECONDS)
-        if erased := await db.write(erasing.erase_message, *key):
+        erased = await self._service.db.write(erasing.erase_message, platform, channel, message_id)
+        if erased:
             await self._service.dispatcher.drop(erased)
 
 
@@ -139,6 +125,8 @@ def _admit(
     served = not author.bot and not author.stranger
     addressed = served and (message.mentioned or place.audience == "direct")
     if not addressed and not place.thread:
+        return _Admitted()
+    if arrivals.note(tx, place.platform, place.channel, message.id):
         return _Admitted()
     session = _open(tx, message, place) if addressed else sessions.get(tx, session_id(place))
     if session is None or message.sent_at <= session.reset_at or not (text or message.attachments):

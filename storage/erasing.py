@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from agents.transcript import Transcript
+from storage import arrivals
 from storage.files import blank_readings
 from storage.sessions import sessions
 from storage.tables import TABLES, touch_sessions
@@ -15,6 +16,7 @@ from storage.web import drop_traces_quoting
 def erase_message(
     connection: Connection, platform: str, channel: str, message: str
 ) -> dict[str, bool]:
+    arrivals.note(connection, platform, channel, message, deleted=True)
     turn = of_message(connection, platform, channel, message)
     return _erase(connection, turns.c.id == turn.id) if turn else {}
 

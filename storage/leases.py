@@ -1,4 +1,4 @@
-"""Doing a thing in one process at a time, and leaving marks for the others, on PostgreSQL."""
+"""Doing a thing in one process at a time, on whichever machine."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,18 +17,6 @@ _TAKE = f"""INSERT INTO lease VALUES (:name, :holder, {_UNTIL}) ON CONFLICT (nam
     DO UPDATE SET holder = excluded.holder, until = excluded.until WHERE lease.until < now()"""
 _RENEW = f"UPDATE lease SET until = {_UNTIL} WHERE name = :name AND holder = :holder"
 _FREE = "DELETE FROM lease WHERE name = :name AND holder = :holder"
-_MARKED = "SELECT 1 FROM lease WHERE name = :name"
-_DROP_MARKS = "DELETE FROM lease WHERE holder = '' AND until < now()"
-
-
-def mark(connection: Connection, name: object, seconds: float) -> None:
-    """A lease that nobody holds, kept for at least that long."""
-    connection.execute(text(_DROP_MARKS))
-    connection.execute(text(_TAKE), {"name": repr(name), "holder": "", "seconds": seconds})
-
-
-def is_marked(connection: Connection, name: object) -> bool:
-    return bool(connection.scalar(text(_MARKED), {"name": repr(name)}))
 
 
 @asynccontextmanager

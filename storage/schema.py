@@ -6,6 +6,7 @@ from sqlalchemy import Connection, inspect
 from sqlmodel import SQLModel
 
 from storage import (  # noqa: F401 - they add their tables
+    arrivals,
     documents,
     drafts,
     files,

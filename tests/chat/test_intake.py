@@ -153,6 +153,7 @@ async def test_a_deletion_that_overtakes_its_message_still_holds(bot, chat):
     thread = (await bot.ask("hi")).spot
     late = await chat.say("alice", "my password", thread, deliver=False)
     await bot.service.deleted(chat.name, thread.channel, late.id)
+    await bot.restart()
     await chat.redeliver(late)
     await bot.ask("next", thread)
     assert b"my password" not in bot.stored()

@@ -1,12 +1,14 @@
 """What only happens with several processes. On PostgreSQL every other test has a worker too."""
 
 import asyncio
+import threading
 
 import pytest
 
 from agents import call
 from bot.config import ConfigError
 from bot.platform import Rate
+from storage import turns
 from storage.jobs import Queue
 from tests.fakes.chat import Fault, until
 from tests.fakes.embeddings import FakeEmbeddings
@@ -182,17 +184,27 @@ async def test_two_serves_act_once_and_either_can_go(bot, chat):
     assert len(bot.model.requests) == 4
 
 
-async def test_a_deletion_that_only_the_other_serve_hears_first_still_holds(bot, chat):
+async def test_a_deletion_holds_while_another_process_is_storing_its_message(
+    bot, chat, monkeypatch
+):
     thread = (await bot.ask("hi")).spot
-    late = await chat.say("alice", "my password", thread, deliver=False)
-    other = await bot.add_serve()
-    await other.deleted(chat.name, thread.channel, late.id)
-    await bot.stop_one(other)
-    await chat.redeliver(late)
-    await until(lambda: bot.sql("SELECT 1 FROM turn WHERE message_id = ?", late.id))
+    storing, deleting, add = threading.Event(), threading.Event(), turns.add
+
+    def add_late(connection, turn):
+        storing.set()
+        deleting.wait(30)
+        add(connection, turn)
+
+    monkeypatch.setattr(turns, "add", add_late)
+    late = await chat.say("alice", "my password", thread)
+    await until(storing.is_set)
+    deleted = asyncio.create_task(bot.runner.deleted(chat.name, thread.channel, late.id))
+    waits = "SELECT 1 FROM pg_locks WHERE NOT granted"
+    await until(lambda: deleted.done() or bot.sql(waits))
+    deleting.set()
+    await deleted
     await bot.ask("next", thread)
     assert b"my password" not in bot.stored()
-    assert "my password" not in bot.prompt()
 
 
 async def test_a_budget_holds_over_workers(unstarted, chat, model):

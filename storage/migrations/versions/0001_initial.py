@@ -33,6 +33,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("workspace", "name", "version"),
     )
     op.create_table(
+        "arrival",
+        sa.Column("message", sa.String(), nullable=False),
+        sa.Column("deletions", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
+        sa.PrimaryKeyConstraint("message"),
+    )
+    op.create_table(
         "audit",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("workspace", sa.String(), nullable=False),
