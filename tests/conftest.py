@@ -1,6 +1,8 @@
 """A running service between fakes, for tests that act as people would."""
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from bot.config import STORAGE_VARIABLE
 from bot.features.monitoring.feature import OTLP_ENDPOINTS
@@ -10,6 +12,17 @@ from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
 from tests.fakes.slack import FakeSlack
 from tests.harness import Bot
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+# Or it also draws the literals of whichever of our modules the earlier tests happened to import.
+providers._get_local_constants = providers.Constants
 
 
 def pytest_addoption(parser):

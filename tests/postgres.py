@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from itertools import count
@@ -11,6 +10,7 @@ from pathlib import Path
 import psycopg
 
 from storage.database import open_backend
+from tests.fakes.ports import free_port
 
 PASSWORD = "not-for-the-logs"
 
@@ -37,8 +37,7 @@ class Postgres:
         (self.folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self.folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         who = ("--username=threadshot", "--auth=password", "--pwfile=password")
         self._run("initdb", "data", *who, "--encoding=UTF8", "--no-locale", "--no-sync")
         with (self.folder / "data/postgresql.conf").open("a") as settings:

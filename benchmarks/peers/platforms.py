@@ -17,7 +17,6 @@ class Slack(FakeSlack):
 
 
 class Discord(FakeDiscord):
-    heartbeat_seconds = 41.25  # As on Discord.
     routes = (
         *FakeDiscord.routes,
         ("PUT", REACTION, "react"),

@@ -83,7 +83,7 @@ def test_refusals(expression, words):
         evaluate(expression)
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from([*"0179+-*/^()%!,.e ²°", "sqrt", "max", "round", "log", "gcd"])))
 def test_any_text_gives_a_number_or_a_clear_error(pieces):
     with suppress(FuncError):

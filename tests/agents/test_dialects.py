@@ -117,7 +117,7 @@ def test_react_refuses_half_a_step(reply):
         ReAct().read(Completion(reply), AGENT)
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_reply_is_read_or_refused(text):
     check_reply(text)

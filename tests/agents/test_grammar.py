@@ -111,7 +111,7 @@ async def test_the_line_that_opens_a_plain_answer_is_not_kept():
     assert (turn.thought, turn.answer) == ("", "Hello.")
 
 
-@settings(derandomize=True, max_examples=50)
+@settings(max_examples=50)
 @given(st.dictionaries(st.sampled_from(["port", "day"]), st.text('ab =;"é-', min_size=1)))
 def test_pairs_read_back(args):
     assert dict(read_pairs(write_pairs(args), ferry(0).funcs["sailings"])) == args

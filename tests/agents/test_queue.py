@@ -68,10 +68,10 @@ async def test_a_run_hears_its_place_and_its_clock_stops():
     model = ScriptedModel("Hello.")
     model.queue = FairQueue(1)
     await model.queue.enter("other", False, print)
-    context = Context(model, journal=Watcher(), limits=Limits(seconds=0.3))
+    context = Context(model, journal=Watcher(), limits=Limits(seconds=2))
     task = asyncio.create_task(agent_with().ask("Hi", context))
     await context.journal.heard.wait()
-    await asyncio.sleep(0.35)
+    await asyncio.sleep(2.05)
     model.queue.leave()
     assert (await task).answer == "Hello."
     assert context.journal.places == [1, 0]

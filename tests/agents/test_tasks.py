@@ -112,7 +112,7 @@ def test_errors_say_what_was_wrong(text, kind, words):
         read_typed(text, kind)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(st.text('{}[]"`\\:, \na<>'))
 def test_any_text_survives_as_a_value_and_none_gives_another_type(text):
     assert read_typed(f"Here: {json.dumps({'name': text})} Done.", Port).name == text

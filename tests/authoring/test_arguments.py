@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.arguments import read_arguments, step_arguments, write_arguments
@@ -91,7 +91,6 @@ VALUES = {
 }
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.fixed_dictionaries({}, optional=VALUES), TEXT)
 def test_what_is_written_reads_back(args, text):
     message = replace(FUNCS["search"], takes_message=True)

@@ -134,7 +134,7 @@ def test_escaping():
     assert escape_markers(text) == "plain\n\\Q: a\r  \\Observation 2: b\n\\\\A: c"
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.lists(TEXT, min_size=4, max_size=4), TEXT)
 @example(["```Q: x\n```", "", "", "~~~"], "a\xa0b")
 def test_any_transcript_can_be_taught(texts, query):
@@ -149,7 +149,6 @@ def test_any_transcript_can_be_taught(texts, query):
     assert agent.instructions == "Hello.\n\n## Notes\nBye."
 
 
-@settings(derandomize=True, deadline=None)
 @given(TEXT, TEXT)
 def test_any_text_gives_only_our_errors(one, other):
     check_examples(f"Q: {one}\nA: {other}")

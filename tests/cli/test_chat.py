@@ -94,7 +94,7 @@ def drawn(post):
     return console.file.getvalue()
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from([*"\x1b\x9b\r\x07\n`[]()<>#-|x ", "&#27;", "```"])).map("".join))
 @example("&#x202e; [a](&#27;) `\x1b]0;title\x07`")
 def test_no_text_becomes_an_escape_sequence(text):

@@ -22,7 +22,7 @@ kinds = st.sampled_from(["line", "text", "choice", "file", "people", "groups", "
 fields = st.builds(
     Field, st.sampled_from("abcde"), texts, kinds, hint=texts, error=texts, options=options
 )
-quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
+quick = settings(max_examples=40)
 
 
 def assert_harmless(body):

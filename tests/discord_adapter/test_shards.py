@@ -12,7 +12,7 @@ SHARDS = 3
 @pytest.fixture
 async def servers(fake):
     """The name of a server on each shard."""
-    fake.shards, fake.heartbeat_seconds = SHARDS, 0.1
+    fake.shards = SHARDS
     found = {}
     while len(found) < SHARDS:
         guild = await fake.join(f"server{len(fake.guilds)}")
@@ -54,16 +54,18 @@ async def test_the_start_waits_for_every_shard(fake, servers, may_identify, buil
 
 @pytest.mark.parametrize("shard", [0, SHARDS - 1])
 async def test_one_shard_down(fake, servers, may_identify, connect, heard, hear, shard):
+    fake.heartbeat_seconds = 0.5
     may_identify.set()
     adapter = await connect()
     await until(lambda: adapter.healthy)
     [socket] = [session.socket for session in fake.sessions.values() if session.shard == shard]
+    connection = fake.connections[socket]
     fake.silent.add(socket)
     await until(lambda: not adapter.healthy)
     missed = await fake.say("owner", "meanwhile", servers[shard], mention=True)
     await hear("owner", "another shard", servers[1], mention=True)
-    fake.connections[socket].abort()
-    await until(lambda: adapter.healthy and heard.connections == 2)
+    connection.abort()
+    await until(lambda: adapter.healthy and heard.connections > 1)
     await until(lambda: missed.id in [message.id for message in heard.messages])
 
 

@@ -23,7 +23,7 @@ class Session:
 
 
 class Gateway(World):
-    heartbeat_seconds = 1
+    heartbeat_seconds = 41.25  # As on Discord.
     shards = 1
 
     def __init__(self, content_intent):

@@ -119,7 +119,7 @@ async def test_the_file_after_a_slow_one_is_read(monkeypatch):
         assert (await converter.convert("a.txt", b"fine")).sections == [Section("fine")]
 
 
-@settings(derandomize=True, max_examples=50, deadline=None)
+@settings(max_examples=50)
 @given(
     st.lists(st.tuples(st.sampled_from(["a", "b. ", "\n\n", "\n", "。", " "]), st.integers(1, 700)))
 )

@@ -40,7 +40,7 @@ EVERYWHERE = declare(
 ).call
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from([*'/\\.?#&=+%"{}@; \r\né', "%2e", "..", "{n}", "a"])).map("".join))
 def test_a_value_stays_data_wherever_it_goes(value):
     try:

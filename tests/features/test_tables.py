@@ -153,14 +153,14 @@ def test_codes_stay_text_and_times_are_kept():
     assert date("1/31/2024 1:05 PM", "month") == "2024-01-31 13:05"
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(st.integers(-(10**11), 10**11), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_an_amount_is_read_back(cents, marks):
     written = f"{cents / 100:,.2f}".translate(str.maketrans(",.", marks))
     assert read(f"who;it\nAl;{written}\n").columns["it"] == [cents / 100]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from([*'\n\n\n,,;;"12.- a', "Total", "1/2/24"]), max_size=30))
 def test_any_text_is_a_table_or_is_refused(pieces):
     try:

@@ -28,7 +28,7 @@ PIECES = [
     *["&lt;", "&#33;", "&#64;", "&#10;", "&amp;", "<b>", "👩‍👩‍👧‍👦"],
 ]
 markdown = st.lists(st.sampled_from(PIECES), min_size=8, max_size=60).map("".join)
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
+seeded = settings(max_examples=120)
 
 
 @seeded

@@ -59,7 +59,7 @@ BITS = [
 ]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(BITS)).map("".join), st.sets(st.integers(0, 60)), st.booleans())
 def test_chunking_never_changes_the_reply(written, cuts, hold):
     pieces = [written[a:b] for a, b in pairwise([0, *sorted(cuts), None])]

@@ -1,10 +1,9 @@
-import socket
-
 import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.features.monitoring.feature import Monitoring
+from tests.fakes.ports import free_port
 
 HELPER = """
 import asyncio
@@ -33,8 +32,7 @@ class Operator:
 
     def __init__(self, http):
         self._http = http
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.listen = f"127.0.0.1:{free.getsockname()[1]}"
+        self.listen = f"127.0.0.1:{free_port()}"
 
     async def get(self, path):
         """Its status, and the checks."""

@@ -26,7 +26,7 @@ some_details = many(st.builds(Detail, texts, texts), 0, 1, 10, 200)
 details = st.builds(tuple.__add__, some_details, some_details)
 steps = st.builds(Steps, texts, details, commands, st.booleans())
 kinds = st.sampled_from(["line", "text", "choice", "file", "people", "groups", "channels"])
-quick = settings(max_examples=50, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=50)
 
 
 @quick

@@ -1,10 +1,10 @@
 import asyncio
 import json
 import re
-import socket
 from types import SimpleNamespace
 
 from tests.fakes.model import Line
+from tests.fakes.ports import free_port
 from tests.web.site import Client
 
 
@@ -46,8 +46,7 @@ async def test_a_body_of_very_many_values_is_refused_unparsed(api):
 
 
 async def test_behind_tls_only_the_secure_origin_is_ours(unstarted):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        listen = f"127.0.0.1:{free.getsockname()[1]}"
+    listen = f"127.0.0.1:{free_port()}"
     unstarted.settings["web"] = {"listen": listen, "url": "https://Agents.example:443/"}
     await unstarted.start()
     api = Client(SimpleNamespace(url=f"http://{listen}"), await unstarted.token())
