@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import json
 import sys
+import threading
+import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -100,6 +103,15 @@ async def _started() -> AsyncMonty:
         ).__aenter__()
         _pool = _pool or pool
     return _pool
+
+
+@atexit.register
+def _outwait_native_threads() -> None:
+    """Python aborts if it exits while a thread of monty's is still handing over a result."""
+    for _ in range(1_000):
+        if sys._current_frames().keys() <= {thread.ident for thread in threading.enumerate()}:
+            return
+        time.sleep(0.001)
 
 
 def _discard(stream: str, text: str) -> None:

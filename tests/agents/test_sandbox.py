@@ -167,6 +167,28 @@ async def test_it_starts_again_after_closing():
     assert await run_python("y = x + 1", "y", {"x": 1}) == 2
 
 
+def test_the_exit_waits_for_a_result_that_is_still_being_handed_over():
+    script = """
+import asyncio, time
+from agents.sandbox import run_python
+
+class Lingering(asyncio.SelectorEventLoop):
+    inside = []
+
+    def call_soon_threadsafe(self, *args, **kwargs):
+        self.inside.append(1)
+        handle = super().call_soon_threadsafe(*args, **kwargs)
+        time.sleep(0.1)
+        self.inside.pop()
+        return handle
+
+Lingering().run_until_complete(run_python("", "1"))
+"""
+    last = "import atexit; atexit.register(lambda: print(Lingering.inside))"
+    done = subprocess.run([sys.executable, "-c", last + script], capture_output=True, timeout=60)
+    assert (done.stdout.strip(), done.returncode) == (b"[]", 0)
+
+
 def test_it_loads_late_serves_several_loops_and_lets_the_process_exit():
     script = (
         "import asyncio, sys; from agents.sandbox import *; sandboxed_funcs('def f(): pass')\n"
