@@ -14,7 +14,7 @@ from agents.text import one_line
 from bot import logs
 from bot.features.monitoring.feature import Monitoring
 from bot.platform import PlatformError, Rate, Throttled, Unavailable
-from bot.posting import Busy, Poster, TakenOver
+from bot.posting import Busy, Erased, Poster, TakenOver
 from bot.render import Progress, render
 from bot.sessions import place_of
 from bot.tasks import Tasks
@@ -50,6 +50,11 @@ class Courier:
             delivery = self._deliveries[turn.id] = Delivery(self._service, session, turn)
             self.tasks.start(self._deliver(turn.id))
         return delivery
+
+    def hush(self, turn_id: str) -> None:
+        """Send no more of an erased turn's text, even from a try that has begun."""
+        if delivery := self._deliveries.get(turn_id):
+            delivery.hush()
 
     async def _deliver(self, turn_id: str) -> None:
         logs.turn_id.set(turn_id)
@@ -103,6 +108,9 @@ class Delivery:
         self._abandoned = True
         for event in (self._at_rest, self._words, self._changed):
             event.set()
+
+    def hush(self) -> None:
+        self._poster.erased = True
 
     @property
     def posted(self) -> list[Posted]:
@@ -176,6 +184,8 @@ class Delivery:
                 made = await self._service.db.read(files.made_in, turn.id) if turn.has_files else {}
                 await self._poster.show(await self._render(turn, files=made), wait=True)
                 return ""
+            except Erased:
+                break
             except TakenOver:
                 self.abandon()
             except Exception as error:

@@ -89,6 +89,7 @@ class Dispatcher:
         for turn_id in filter(erased.get, erased):
             if runner := self._runners.get(turn_id):
                 runner.stop("")
+            self._service.courier.hush(turn_id)
             self.handle_now(turn_id)
         await self._service.db.scrub()
 

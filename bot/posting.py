@@ -28,6 +28,11 @@ class TakenOver(PlatformError):
         super().__init__("Another worker has taken the turn over.")
 
 
+class Erased(PlatformError):
+    def __init__(self) -> None:
+        super().__init__("The turn has been erased.")
+
+
 class Poster:
     def __init__(self, service: Service, platform: Platform, place: Place, turn: Turn) -> None:
         self._service = service
@@ -41,6 +46,8 @@ class Poster:
         self._shown: dict[str, Post] = {}
         """Only what is certain: after a restart or a failed call, a post is sent again."""
         self._wait = True
+        self.erased = False
+        """From then on, it only takes posts down."""
 
     async def show(self, wanted: dict[str, Post], *, wait: bool) -> None:
         """Safe to call again after any failure. Without `wait`, it raises `Busy` instead."""
@@ -79,7 +86,7 @@ class Poster:
                 # Stored first: after a crash or a lost reply we look for it before we post again.
                 ours = posted[name] = Posted(secrets.token_hex(10))
                 await self._save(posted)
-                await self._service.dispatcher.confirm(self._turn)
+                await self._confirm("post")
             ours.id = await self._platform.post(self._place, post, ours.key)
         await self._save(posted)
         if repeated:  # Discord answers a repeated post with the first one, which may be a draft.
@@ -114,6 +121,11 @@ class Poster:
         if not await self._service.db.write(turns.save_posts, turn.id, turn.owner, posted):
             raise TakenOver
 
+    async def _confirm(self, operation: Operation) -> None:
+        await self._service.dispatcher.confirm(self._turn)
+        if self.erased and operation in ("post", "edit"):
+            raise Erased
+
     @asynccontextmanager
     async def _spending(self, operation: Operation) -> AsyncIterator[None]:
         pacer, rate = self._service.pacer, self._platform.rate(operation, self._place)
@@ -121,7 +133,7 @@ class Poster:
             await pacer.wait_for(rate)
         elif not await pacer.take(rate):
             raise Busy
-        await self._service.dispatcher.confirm(self._turn)
+        await self._confirm(operation)
         try:
             yield
         except PlatformError as error:

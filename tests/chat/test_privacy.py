@@ -1,5 +1,6 @@
 """Who can see what, and how it is erased."""
 
+import asyncio
 import time
 from dataclasses import replace
 
@@ -108,15 +109,30 @@ async def test_a_private_func_s_arguments_are_private_even_when_wrong(world, bot
     assert "dentist" not in answer.steps + await chat.unfold("bob", answer)
 
 
-async def test_an_answer_that_is_erased_during_an_outage_is_never_posted(bot, chat, model):
+async def calls_after_erasing_between_two_tries(bot, chat):
+    platform, looking, erased = bot.runner.platforms[chat.name], asyncio.Event(), asyncio.Event()
+    find = platform.find
+
+    async def find_late(*arguments):
+        if bot.sql("SELECT 1 FROM turn WHERE state = 'done'") and "hunter2" in str(chat.calls):
+            looking.set()
+            await erased.wait()
+        return await find(*arguments)
+
+    platform.find = find_late
     chat.fault = lambda name: Fault("503") if name == "post" else None
-    model.script("It is hunter2")
+    bot.model.script("It is hunter2")
     await chat.say("alice", "my password?", mention=True)
-    await until(lambda: bot.sql("SELECT 1 FROM turn WHERE state = 'done'"))
+    await until(looking.is_set)
     await chat.click("alice", await chat.command("alice", "/agent forget"), "Erase all my data")
     before, chat.fault = len(chat.calls), None
+    erased.set()
     await bot.idle()
-    assert "hunter2" not in str(chat.calls[before:])
+    return str(chat.calls[before:])
+
+
+async def test_an_answer_that_is_erased_during_an_outage_is_never_posted(bot, chat):
+    assert "hunter2" not in await calls_after_erasing_between_two_tries(bot, chat)
 
 
 async def test_a_thread_whose_channel_is_made_private_becomes_private(bot, chat):

@@ -10,7 +10,8 @@ from bot.config import ConfigError
 from bot.platform import Rate
 from storage import turns
 from storage.jobs import Queue
-from tests.fakes.chat import Fault, until
+from tests.chat.test_privacy import calls_after_erasing_between_two_tries
+from tests.fakes.chat import until
 from tests.fakes.embeddings import FakeEmbeddings
 from tests.fakes.model import Line
 from tests.fakes.site import TOKEN, store_secret
@@ -70,18 +71,11 @@ async def test_a_stop_whose_job_is_lost_still_stops(bot, chat, model, monkeypatc
 
 
 async def test_an_erased_answer_is_not_posted_before_the_worker_next_looks(
-    unstarted, chat, model, monkeypatch
+    unstarted, chat, monkeypatch
 ):
     monkeypatch.setattr("bot.cluster.worker.Worker._watch", lambda _: asyncio.sleep(0))
     await unstarted.start()
-    chat.fault = lambda name: Fault("503") if name == "post" else None
-    model.script("It is hunter2")
-    asked = await chat.say("alice", "my password?", mention=True)
-    await until(lambda: unstarted.sql("SELECT 1 FROM turn WHERE state = 'done'"))
-    await chat.click("alice", await chat.command("alice", "/agent forget"), "Erase all my data")
-    before, chat.fault = len(chat.calls), None
-    await unstarted.handled(asked)
-    assert "hunter2" not in str(chat.calls[before:])
+    assert "hunter2" not in await calls_after_erasing_between_two_tries(unstarted, chat)
 
 
 async def test_a_worker_that_has_started_counts_as_alive(unstarted, monkeypatch):
