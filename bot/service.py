@@ -185,7 +185,8 @@ class Service:
     def reconnected(self, platform: str) -> None:
         self.connections[platform] += 1
         marked = self.db.write(sessions.mark_unread, [platform])
-        self.background.start(sweep(self, platform, marked))
+        if not self.dispatcher.draining:  # It would outlive the connections that it uses.
+            self.background.start(sweep(self, platform, marked))
 
 
 def connect_models(config: Config) -> tuple[Model, dict[str, Model]]:

@@ -4,6 +4,7 @@ import asyncio
 import random
 import threading
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 
@@ -135,6 +136,17 @@ async def test_a_turn_that_keeps_killing_us_is_given_up_but_not_its_neighbour(bo
             break
     assert "gave up" in (await bot.answer_to(poison)).text
     assert (await bot.answer_to(neighbour)).text == "OK"
+
+
+async def test_a_reconnect_while_closing_leaves_the_reading_to_the_next_start(bot, chat):
+    thread = (await bot.ask("hi")).spot
+    missed = await chat.say("alice", "anyone?", thread, deliver=False)
+    await bot.service.dispatcher.drain(0)
+    with patch("bot.service.sweep") as sweep:
+        bot.service.reconnected(chat.name)
+    assert not sweep.called
+    await bot.restart()
+    assert (await bot.answer_to(missed)).text == "OK"
 
 
 async def test_closing_lets_a_running_turn_finish(bot, chat, model):
