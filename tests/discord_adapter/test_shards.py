@@ -65,7 +65,7 @@ async def test_one_shard_down(fake, servers, may_identify, connect, heard, hear,
     missed = await fake.say("owner", "meanwhile", servers[shard], mention=True)
     await hear("owner", "another shard", servers[1], mention=True)
     connection.abort()
-    await until(lambda: adapter.healthy and heard.connections > 1)
+    await until(lambda: adapter.healthy and heard.connections == 2)
     await until(lambda: missed.id in [message.id for message in heard.messages])
 
 
