@@ -56,7 +56,7 @@ async def takeover():
                         await frozen.enter_async_context(victim.frozen())
                     else:
                         await victim.stop(kill=True)
-                    await until(lambda: len(model.requests) > 1, 60)
+                    await until(lambda: len(model.requests) > 1)
                     times.append(monotonic() - began)
                 await until(lambda: answers(chat.posts(asked.thread), number))  # noqa: B023
                 await asyncio.gather(*(worker.stop() for worker in cluster.workers))

@@ -75,7 +75,7 @@ async def test_a_conversation_is_continued_by_one_chat_at_a_time(shell, model):
     model.script(Line("Never finished", gate=asyncio.Event(), gate_after=0), "Finished.")
     first = await shell.spawn("chat")
     first.stdin.write(b"go\n")
-    await until(lambda: model.requests and Config.load().beside("chat").exists(), 60)
+    await until(lambda: model.requests and Config.load().beside("chat").exists())
 
     refused = await shell.run("chat", "--continue", input="")
     assert (refused.exit_code, len(model.requests)) == (1, 1)
@@ -118,7 +118,7 @@ async def test_on_a_terminal(shell, model, wiper, monkeypatch):
     async def see(*texts):
         for text in map(str.encode, texts):
             with suppress(TimeoutError):
-                await until(lambda text=text: text in screen, 60)
+                await until(lambda text=text: text in screen)
             assert text in screen, screen[-1500:].decode(errors="replace")
             del screen[: screen.index(text) + len(text)]
 

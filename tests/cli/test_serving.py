@@ -63,7 +63,7 @@ async def test_one_server_at_a_time_and_signals(shell, model):
         # That exit ran no clean-up, yet the lock is free, and the turn is resumed.
         model.script(slow := Line("Drained.", gate=asyncio.Event()))
         third = await shell.spawn("serve")
-        await until(slow.started.is_set, 60)
+        await until(slow.started.is_set)
         third.terminate()
         await logged(third, "Stopping")
         slow.gate.set()
